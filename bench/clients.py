@@ -116,19 +116,14 @@ def _take_turns(
     for turn in range(warm_up + runs):
         wanted, expected = ids[turn % len(ids)], answers[turn % len(ids)]
         for client in random.Random(turn).sample(clients, len(clients)):
-            cpu_before = _cpu_ms(client.server)
+            cpu_before = client.server.cpu_ms()
             wall_ms, totals = client.fetch(wanted)
             if not all(isclose(a, b, rel_tol=1e-12) for a, b in zip(totals, expected, strict=True)):
                 raise ValueError(f"{client.name} got the totals {totals} instead of {expected}")
             if turn >= warm_up:
                 times[client.name].wall_ms.append(wall_ms)
-                times[client.name].server_cpu_ms.append(_cpu_ms(client.server) - cpu_before)
+                times[client.name].server_cpu_ms.append(client.server.cpu_ms() - cpu_before)
     return times
-
-
-def _cpu_ms(server: servers.Server) -> float:
-    threads = Path(f"/proc/{server.pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
 
 
 def _totals(result: pa.Table) -> Totals:

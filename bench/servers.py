@@ -33,6 +33,11 @@ class Server:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
+    def cpu_ms(self) -> float:
+        """Returns the CPU time that the process's live threads have used. Linux only."""
+        threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
+
 
 def _located(place: str | Path) -> str | Path:
     return place.resolve() if isinstance(place, Path) else place
