@@ -58,7 +58,9 @@ type Catalog struct {
 	schemas map[string]*directory
 	views   map[string]*viewLog
 	handles *otter.Cache[string, any]
+	pasts   *pasts
 	policy  Policy
+	at      tableVersion
 }
 
 // An environment is what all of a catalog's schemas and tables share.
@@ -77,7 +79,7 @@ func Open(ctx context.Context, config Config) (*Catalog, error) {
 		return nil, err
 	}
 	env := &environment{config, ctx, config.Memory.Child()}
-	c := &Catalog{config: config, schemas: map[string]*directory{Schema: newDirectory(env, Schema, config.Root, config.Tables)}}
+	c := &Catalog{config: config, pasts: newPasts(), schemas: map[string]*directory{Schema: newDirectory(env, Schema, config.Root, config.Tables)}}
 	for name, root := range config.Schemas {
 		c.schemas[name] = newDirectory(env, name, root, nil)
 	}
@@ -138,7 +140,7 @@ func (c *Catalog) Snapshot(ctx context.Context, name TableName) (*Snapshot, erro
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := t.snapshot(ctx)
+	snapshot, err := c.snapshotOf(ctx, t)
 	if c.policy == nil {
 		return snapshot, err
 	}

@@ -79,7 +79,7 @@ func (t *table) readFiles(ctx context.Context, listed []listedFile) (v version, 
 		if s, err = plainSnapshot(t.name, ready, footers, t.Types[t.name], t.previous); err != nil {
 			return v, err
 		}
-		s.Pending = pending
+		s.root, s.Pending = t.path, pending
 	} else if !slices.Equal(pending, s.Pending) {
 		same := *s
 		s, same.Pending = &same, pending

@@ -28,6 +28,8 @@ type Log interface {
 	// returns the same Manifest again if nothing has changed. Whatever could change
 	// the answer is listed or described through store, which watches it.
 	Current(ctx context.Context, store storage.Store) (*Manifest, error)
+	// StayAt, called first of all, has Current return that version for the newest.
+	StayAt(version int64)
 }
 
 // A Manifest is one version of a table, as its log describes it. It is immutable.

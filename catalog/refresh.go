@@ -28,6 +28,14 @@ func (c *Catalog) Refresh(ctx context.Context, name TableName) error {
 	return err
 }
 
+// RefreshNames has every schema's tables and views listed again at its next use.
+func (c *Catalog) RefreshNames() {
+	for schema, d := range c.schemas {
+		d.listings.invalidate()
+		c.views[schema].latest.invalidate()
+	}
+}
+
 // RefreshAll lists every schema again, and has each table listed at its next use.
 func (c *Catalog) RefreshAll(ctx context.Context) error {
 	for schema, d := range c.schemas {

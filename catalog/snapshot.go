@@ -29,6 +29,8 @@ type Snapshot struct {
 	RowFilter string
 	Hidden    []*Column
 
+	root    string // the table's path
+	ids     *fileIDs
 	footers *footerSet
 	stale   *atomic.Bool
 }
@@ -43,7 +45,7 @@ type File struct {
 }
 
 func newSnapshot(name string, footers []Footer) *Snapshot {
-	s := &Snapshot{Name: name, Files: make([]File, len(footers)), footers: new(footerSet), stale: new(atomic.Bool)}
+	s := &Snapshot{Name: name, Files: make([]File, len(footers)), ids: new(fileIDs), footers: new(footerSet), stale: new(atomic.Bool)}
 	s.footers.known.Store(newFooters(footers))
 	return s
 }

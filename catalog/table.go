@@ -18,6 +18,8 @@ type table struct {
 	name, path string
 	// conflict is why the table cannot be served at all.
 	conflict error
+	// at, if set, is the version of its log at which the table stays.
+	at       *int64
 	versions *follower[version]
 	vacancy  *follower[bool]
 	// wasPlain spares a table that had no log the search for one.
@@ -112,6 +114,9 @@ func (t *table) readLog(ctx context.Context, watch storage.Watch, format Format)
 			return version{}, fault.Unsupported.Errorf("%s is a table of %s, which is not supported: read as plain Parquet, it would bring deleted rows back", t.path, format)
 		}
 		t.log, t.format, t.files = open(t.path), format, nil
+		if t.at != nil {
+			t.log.StayAt(*t.at)
+		}
 	}
 	manifest, err := t.log.Current(ctx, watch)
 	switch {
@@ -125,6 +130,7 @@ func (t *table) readLog(ctx context.Context, watch storage.Watch, format Format)
 		return version{snapshot: t.previous}, nil
 	}
 	s := loggedSnapshot(ctx, t.Config, t.name, manifest, t.previous)
+	s.root = t.path
 	var bytes int64
 	for i, footer := range s.KnownFooters().Files {
 		bytes += fileBytes(s.Files[i].Path, footer.Parquet)

@@ -30,6 +30,8 @@ type Session struct {
 	Schema string
 	// User is the value of current_user.
 	User string
+	// Now is when the statement began; zero means when it is planned.
+	Now time.Time
 }
 
 // Plan plans one statement against the current snapshots of its tables. Each
@@ -79,7 +81,7 @@ type bindFunc func(context.Context, bind.Inputs, *plan.Builder) (*plan.Statement
 
 func (s Session) build(ctx context.Context, inputs bind.Inputs, bindWith bindFunc) (_ *plan.Statement, err error) {
 	defer fault.Recover(&err)
-	builder := &plan.Builder{Env: &expr.Env{Zone: cmp.Or(s.Zone, time.UTC), Now: time.Now()}}
+	builder := &plan.Builder{Env: &expr.Env{Zone: cmp.Or(s.Zone, time.UTC), Now: cmp.Or(s.Now, time.Now())}}
 	inputs.Catalog, inputs.Schema, inputs.User = s.Catalog, cmp.Or(s.Schema, catalog.Schema), s.User
 	statement, err := bindWith(ctx, inputs, builder)
 	if err != nil || statement.Parameters != nil {

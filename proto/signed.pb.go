@@ -245,8 +245,11 @@ type Ticket struct {
 	SchemaDigest []byte `protobuf:"bytes,6,opt,name=schema_digest,json=schemaDigest,proto3" json:"schema_digest,omitempty"`
 	// Whether sql is a SET that changed the session, which then needs cookies.
 	ChangedSession bool `protobuf:"varint,7,opt,name=changed_session,json=changedSession,proto3" json:"changed_session,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// For one of the endpoints of a split query, a Part. It is encrypted, since not
+	// every user may know what files a table has.
+	Part          []byte `protobuf:"bytes,8,opt,name=part,proto3" json:"part,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ticket) Reset() {
@@ -328,6 +331,111 @@ func (x *Ticket) GetChangedSession() bool {
 	return false
 }
 
+func (x *Ticket) GetPart() []byte {
+	if x != nil {
+		return x.Part
+	}
+	return nil
+}
+
+// Part is the rows of one endpoint. See the package internal/exec/split.
+type Part struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Table []byte                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	// The version of the table's log, if it has one.
+	Version *int64 `protobuf:"varint,2,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	// The value of now(), in microseconds since 1970.
+	Now int64 `protobuf:"varint,3,opt,name=now,proto3" json:"now,omitempty"`
+	// Hashes of the files' paths within the table, in the order of their rows.
+	Files []uint64 `protobuf:"fixed64,4,rep,packed,name=files,proto3" json:"files,omitempty"`
+	// The first row group of the first file, and the last of the last.
+	FirstGroup int32 `protobuf:"varint,5,opt,name=first_group,json=firstGroup,proto3" json:"first_group,omitempty"`
+	LastGroup  int32 `protobuf:"varint,6,opt,name=last_group,json=lastGroup,proto3" json:"last_group,omitempty"`
+	// The SHA-256 of the plan, and of the files' sizes, versions and deleted rows.
+	Digest        []byte `protobuf:"bytes,7,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Part) Reset() {
+	*x = Part{}
+	mi := &file_signed_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Part) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Part) ProtoMessage() {}
+
+func (x *Part) ProtoReflect() protoreflect.Message {
+	mi := &file_signed_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Part.ProtoReflect.Descriptor instead.
+func (*Part) Descriptor() ([]byte, []int) {
+	return file_signed_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Part) GetTable() []byte {
+	if x != nil {
+		return x.Table
+	}
+	return nil
+}
+
+func (x *Part) GetVersion() int64 {
+	if x != nil && x.Version != nil {
+		return *x.Version
+	}
+	return 0
+}
+
+func (x *Part) GetNow() int64 {
+	if x != nil {
+		return x.Now
+	}
+	return 0
+}
+
+func (x *Part) GetFiles() []uint64 {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Part) GetFirstGroup() int32 {
+	if x != nil {
+		return x.FirstGroup
+	}
+	return 0
+}
+
+func (x *Part) GetLastGroup() int32 {
+	if x != nil {
+		return x.LastGroup
+	}
+	return 0
+}
+
+func (x *Part) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
 // Session is the options that a client has set.
 type Session struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -340,7 +448,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_signed_proto_msgTypes[4]
+	mi := &file_signed_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -352,7 +460,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_signed_proto_msgTypes[4]
+	mi := &file_signed_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -365,7 +473,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_signed_proto_rawDescGZIP(), []int{4}
+	return file_signed_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Session) GetOptions() map[string]string {
@@ -393,7 +501,7 @@ type ArrowMessage struct {
 
 func (x *ArrowMessage) Reset() {
 	*x = ArrowMessage{}
-	mi := &file_signed_proto_msgTypes[5]
+	mi := &file_signed_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +513,7 @@ func (x *ArrowMessage) String() string {
 func (*ArrowMessage) ProtoMessage() {}
 
 func (x *ArrowMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_signed_proto_msgTypes[5]
+	mi := &file_signed_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +526,7 @@ func (x *ArrowMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArrowMessage.ProtoReflect.Descriptor instead.
 func (*ArrowMessage) Descriptor() ([]byte, []int) {
-	return file_signed_proto_rawDescGZIP(), []int{5}
+	return file_signed_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ArrowMessage) GetHeader() []byte {
@@ -459,7 +567,7 @@ const file_signed_proto_rawDesc = "" +
 	"\x04time\x18\x03 \x01(\x03R\x04time\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd7\x02\n" +
 	"\x06Ticket\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03sql\x18\x02 \x01(\tR\x03sql\x128\n" +
@@ -469,10 +577,23 @@ const file_signed_proto_rawDesc = "" +
 	"\acommand\x18\x04 \x01(\fR\acommand\x129\n" +
 	"\aoptions\x18\x05 \x03(\v2\x1f.shearwater.Ticket.OptionsEntryR\aoptions\x12#\n" +
 	"\rschema_digest\x18\x06 \x01(\fR\fschemaDigest\x12'\n" +
-	"\x0fchanged_session\x18\a \x01(\bR\x0echangedSession\x1a:\n" +
+	"\x0fchanged_session\x18\a \x01(\bR\x0echangedSession\x12\x12\n" +
+	"\x04part\x18\b \x01(\fR\x04part\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9b\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc7\x01\n" +
+	"\x04Part\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\fR\x05table\x12\x1d\n" +
+	"\aversion\x18\x02 \x01(\x03H\x00R\aversion\x88\x01\x01\x12\x10\n" +
+	"\x03now\x18\x03 \x01(\x03R\x03now\x12\x14\n" +
+	"\x05files\x18\x04 \x03(\x06R\x05files\x12\x1f\n" +
+	"\vfirst_group\x18\x05 \x01(\x05R\n" +
+	"firstGroup\x12\x1d\n" +
+	"\n" +
+	"last_group\x18\x06 \x01(\x05R\tlastGroup\x12\x16\n" +
+	"\x06digest\x18\a \x01(\fR\x06digestB\n" +
+	"\n" +
+	"\b_version\"\x9b\x01\n" +
 	"\aSession\x12:\n" +
 	"\aoptions\x18\x01 \x03(\v2 .shearwater.Session.OptionsEntryR\aoptions\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x1a:\n" +
@@ -495,25 +616,26 @@ func file_signed_proto_rawDescGZIP() []byte {
 	return file_signed_proto_rawDescData
 }
 
-var file_signed_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_signed_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_signed_proto_goTypes = []any{
 	(*Signed)(nil),       // 0: shearwater.Signed
 	(*Handle)(nil),       // 1: shearwater.Handle
 	(*Description)(nil),  // 2: shearwater.Description
 	(*Ticket)(nil),       // 3: shearwater.Ticket
-	(*Session)(nil),      // 4: shearwater.Session
-	(*ArrowMessage)(nil), // 5: shearwater.ArrowMessage
-	nil,                  // 6: shearwater.Description.OptionsEntry
-	nil,                  // 7: shearwater.Ticket.OptionsEntry
-	nil,                  // 8: shearwater.Session.OptionsEntry
+	(*Part)(nil),         // 4: shearwater.Part
+	(*Session)(nil),      // 5: shearwater.Session
+	(*ArrowMessage)(nil), // 6: shearwater.ArrowMessage
+	nil,                  // 7: shearwater.Description.OptionsEntry
+	nil,                  // 8: shearwater.Ticket.OptionsEntry
+	nil,                  // 9: shearwater.Session.OptionsEntry
 }
 var file_signed_proto_depIdxs = []int32{
-	5, // 0: shearwater.Handle.parameters:type_name -> shearwater.ArrowMessage
+	6, // 0: shearwater.Handle.parameters:type_name -> shearwater.ArrowMessage
 	2, // 1: shearwater.Handle.description:type_name -> shearwater.Description
-	6, // 2: shearwater.Description.options:type_name -> shearwater.Description.OptionsEntry
-	5, // 3: shearwater.Ticket.parameters:type_name -> shearwater.ArrowMessage
-	7, // 4: shearwater.Ticket.options:type_name -> shearwater.Ticket.OptionsEntry
-	8, // 5: shearwater.Session.options:type_name -> shearwater.Session.OptionsEntry
+	7, // 2: shearwater.Description.options:type_name -> shearwater.Description.OptionsEntry
+	6, // 3: shearwater.Ticket.parameters:type_name -> shearwater.ArrowMessage
+	8, // 4: shearwater.Ticket.options:type_name -> shearwater.Ticket.OptionsEntry
+	9, // 5: shearwater.Session.options:type_name -> shearwater.Session.OptionsEntry
 	6, // [6:6] is the sub-list for method output_type
 	6, // [6:6] is the sub-list for method input_type
 	6, // [6:6] is the sub-list for extension type_name
@@ -526,13 +648,14 @@ func file_signed_proto_init() {
 	if File_signed_proto != nil {
 		return
 	}
+	file_signed_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_signed_proto_rawDesc), len(file_signed_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

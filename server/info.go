@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/shearwater-sql/shearwater/internal/arrowio"
+	"github.com/shearwater-sql/shearwater/internal/exec/split"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 	"github.com/shearwater-sql/shearwater/proto"
 )
@@ -27,6 +28,7 @@ type description struct {
 	schema  []byte
 	setting *plan.Setting
 	act     func() (int64, error)
+	split   func(split.Count) ([]split.Part, error)
 	// prepared means that the client was offered a cookie, if this is a SET.
 	prepared bool
 }
@@ -43,6 +45,9 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 	}
 	if err != nil {
 		return nil, err
+	}
+	if d.split != nil && wantsSplit(d.ticket.Options) {
+		return s.splitInfo(ctx, descriptor, d)
 	}
 	if d.act == nil {
 		return s.flightInfo(ctx, descriptor, d.schema, d.ticket)
@@ -111,12 +116,12 @@ func (s *service) request(ctx context.Context, descriptor *flight.FlightDescript
 
 // describe completes a request.
 func (s *service) describe(ctx context.Context, d *description) error {
-	if d.schema != nil {
+	if d.schema != nil && !wantsSplit(d.ticket.Options) {
 		return nil
 	}
 	answer, err := s.plan(ctx, d.ticket)
 	if err == nil {
-		d.schema, d.setting, d.act = serialize(answer.schema), answer.setting, answer.act
+		d.schema, d.setting, d.act, d.split = serialize(answer.schema), answer.setting, answer.act, answer.split
 	}
 	return err
 }
@@ -126,20 +131,25 @@ func (s *service) describe(ctx context.Context, d *description) error {
 func (s *service) flightInfo(ctx context.Context, descriptor *flight.FlightDescriptor, schema []byte, ticket *proto.Ticket) (*flight.FlightInfo, error) {
 	ticket.Id, ticket.SchemaDigest = rand.Text(), digest(schema)
 	endpoint, err := s.endpoint(ctx, ticket)
-	return &flight.FlightInfo{
-		Schema: schema, FlightDescriptor: descriptor, Endpoint: []*flight.FlightEndpoint{endpoint},
-		TotalRecords: -1, TotalBytes: -1,
-	}, err
+	return newFlightInfo(descriptor, schema, endpoint), err
+}
+
+func newFlightInfo(descriptor *flight.FlightDescriptor, schema []byte, endpoints ...*flight.FlightEndpoint) *flight.FlightInfo {
+	return &flight.FlightInfo{Schema: schema, FlightDescriptor: descriptor, Endpoint: endpoints, TotalRecords: -1, TotalBytes: -1}
 }
 
 func (s *service) endpoint(ctx context.Context, ticket *proto.Ticket) (*flight.FlightEndpoint, error) {
-	expires := time.Now().Add(ticketLifetime).Truncate(time.Second)
+	lifetime, notes := ticketLifetime, []byte(nil)
+	if ticket.Part != nil {
+		lifetime, notes = partLifetime, []byte(repeatable)
+	}
+	expires := time.Now().Add(lifetime).Truncate(time.Second)
 	signed, err := s.signer.sign(ctx, ticket, expires)
 	if err != nil {
 		return nil, err
 	}
 	packed, err := pack(&flightpb.TicketStatementQuery{StatementHandle: signed})
-	return &flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: packed}, ExpirationTime: timestamppb.New(expires)}, err
+	return &flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: packed}, ExpirationTime: timestamppb.New(expires), AppMetadata: notes}, err
 }
 
 // verifyTicket returns the ticket that endpoint gave the caller.

@@ -27,11 +27,12 @@ type options = map[string]string
 
 var defaultOptions = options{
 	plan.CatalogOption: catalog.Name, plan.SchemaOption: catalog.Schema, plan.TimeZoneOption: "UTC", compressionOption: "none",
+	endpointsOption: "1",
 }
 
 var codecs = map[string][]ipc.Option{"none": nil, "lz4": {ipc.WithLZ4()}, "zstd": {ipc.WithZstd()}}
 
-// optionChoices lists the values of each option but the time zone and the schema.
+// optionChoices lists the values of each option that has only a few.
 var optionChoices = map[string][]string{
 	plan.CatalogOption: {catalog.Name},
 	compressionOption:  slices.Sorted(maps.Keys(codecs)),
@@ -42,6 +43,9 @@ func (s *service) validOption(ctx context.Context, name, value string) (string, 
 	if name == plan.TimeZoneOption {
 		zone, err := calendar.LoadZone(value)
 		return zone.String(), err
+	}
+	if name == endpointsOption {
+		return validEndpoints(strings.ToLower(value))
 	}
 	if name == plan.SchemaOption {
 		if strings.EqualFold(value, catalog.InformationSchema) {

@@ -13,6 +13,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/arrowio"
 	"github.com/shearwater-sql/shearwater/internal/auth"
 	"github.com/shearwater-sql/shearwater/internal/exec"
+	"github.com/shearwater-sql/shearwater/internal/exec/split"
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/calendar"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
@@ -35,6 +36,8 @@ type result struct {
 	setting *plan.Setting
 	// act, if set, carries out a write or a CALL, which running likewise does not.
 	act func() (rows int64, err error)
+	// split, if set, divides a query. There are no parts if it cannot be divided.
+	split func(split.Count) ([]split.Part, error)
 }
 
 // nothing is the result of a statement that acts.
@@ -72,12 +75,24 @@ func (s *service) plan(ctx context.Context, ticket *proto.Ticket) (result, error
 	if len(rows) != 1 {
 		return s.planEach(ctx, ticket, session, rows)
 	}
-	planned := func() (*plan.Statement, error) {
+	planWith := func(session planner.Session) (*plan.Statement, error) {
 		statement, err := planner.Plan(ctx, ticket.Sql, session, rows[0]...)
 		if err != nil {
 			return nil, err
 		}
 		return statement, planner.Widen(statement, sentFields(ticket.Options, statement.Fields))
+	}
+	planned := func() (*plan.Statement, error) {
+		if ticket.Part != nil {
+			return s.planPart(ctx, ticket.Part, session, planWith)
+		}
+		statement, err := planWith(session)
+		if ticket.Id != "" && fault.KindOf(err) == fault.NotFound {
+			// The server that issued the ticket may have been the first to see a new table.
+			session.Catalog.RefreshNames()
+			return planWith(session)
+		}
+		return statement, err
 	}
 	statement, err := planned()
 	if err != nil {
@@ -88,7 +103,8 @@ func (s *service) plan(ctx context.Context, ticket *proto.Ticket) (result, error
 	}
 	return result{
 		schema: arrowio.Schema(statement.Fields), setting: statement.Setting,
-		run: func(emit emitFunc) error { return s.Engine.Query(ctx, statement, planned, emit) },
+		run:   func(emit emitFunc) error { return s.Engine.Query(ctx, statement, planned, emit) },
+		split: func(count split.Count) ([]split.Part, error) { return s.Engine.Split(ctx, statement, planned, count) },
 	}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"maps"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -154,20 +155,34 @@ func (s *service) setOptions(ctx context.Context, request *flight.SetSessionOpti
 	var settings []plan.Setting
 	failures := map[string]*flight.SetSessionOptionsResultError{}
 	for name, value := range request.SessionOptions {
-		text, isText := value.GetOptionValue().(*flightpb.SessionOptionValue_StringValue)
-		_, invalid := s.validOption(ctx, name, value.GetStringValue())
+		text, isText := optionText(name, value)
+		_, invalid := s.validOption(ctx, name, text)
 		switch {
 		case defaultOptions[name] == "":
 			failures[name] = &flight.SetSessionOptionsResultError{Value: flight.SetSessionOptionsResultErrorInvalidName}
-		case value.GetOptionValue() != nil && (!isText || text.StringValue != "" && invalid != nil):
+		case !isText || text != "" && invalid != nil:
 			failures[name] = &flight.SetSessionOptionsResultError{Value: flight.SetSessionOptionsResultErrorInvalidValue}
 		default:
-			settings = append(settings, plan.Setting{Name: name, Value: value.GetStringValue()})
+			settings = append(settings, plan.Setting{Name: name, Value: text})
 		}
 	}
 	// ADBC is offered a cookie when it asks for SqlInfo, as it does on connecting.
 	_, err = s.change(ctx, n, userAgentHas(ctx, "ADBC"), settings...)
 	return &flight.SetSessionOptionsResult{Errors: failures}, err
+}
+
+// optionText returns a value as a header would spell it. No value resets an option.
+func optionText(name string, value *flight.SessionOptionValue) (text string, isText bool) {
+	switch value := value.GetOptionValue().(type) {
+	case nil:
+		return "", true
+	case *flightpb.SessionOptionValue_StringValue:
+		return value.StringValue, true
+	case *flightpb.SessionOptionValue_Int64Value:
+		return strconv.FormatInt(value.Int64Value, 10), name == endpointsOption
+	default:
+		return "", false
+	}
 }
 
 func (s *service) getOptions(ctx context.Context, _ *flight.GetSessionOptionsRequest) (*flight.GetSessionOptionsResult, error) {

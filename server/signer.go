@@ -2,6 +2,9 @@ package server
 
 import (
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -17,21 +20,43 @@ import (
 
 const (
 	// A ticket is redeemed at once, but a pooled connection keeps its handles
-	// and its session.
+	// and its session, and the parts of a split query wait their turn in a long job.
 	ticketLifetime  = time.Hour
+	partLifetime    = 24 * time.Hour
 	handleLifetime  = 7 * 24 * time.Hour
 	sessionLifetime = 7 * 24 * time.Hour
 )
 
 // A signer turns messages into bytes that one user can hold, but not alter.
-type signer struct{ key []byte }
+type signer struct {
+	key    []byte
+	cipher cipher.AEAD
+}
 
 // newSigner makes up a key if there is none.
 func newSigner(key []byte) signer {
 	if len(key) == 0 {
 		key = []byte(rand.Text())
 	}
-	return signer{key}
+	// These fail only for a size that is wrong.
+	derived, _ := hkdf.Key(sha256.New, key, nil, "seal", sha256.Size)
+	block, _ := aes.NewCipher(derived)
+	sealer, _ := cipher.NewGCMWithRandomNonce(block)
+	return signer{key, sealer}
+}
+
+// seal encodes content so that only servers can read it.
+func (s signer) seal(content protobuf.Message) ([]byte, error) {
+	encoded, err := protobuf.Marshal(content)
+	return s.cipher.Seal(nil, nil, encoded, nil), err
+}
+
+func (s signer) unseal(sealed []byte, content protobuf.Message) error {
+	encoded, err := s.cipher.Open(nil, nil, sealed, nil)
+	if err != nil {
+		return err
+	}
+	return protobuf.Unmarshal(encoded, content)
 }
 
 // signature covers the content's type, so that one kind cannot pass for another.

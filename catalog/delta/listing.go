@@ -47,7 +47,7 @@ type checkpoint struct {
 func (f folder) list(ctx context.Context, store storage.Store, from int64) (listing, error) {
 	objects, err := store.List(ctx, f.inLog(), func(name string) bool {
 		version, suffix, ok := versionOf(name)
-		return ok && version >= from && (suffix == ".json" || checkpointSuffix.MatchString(suffix))
+		return ok && version >= from && (f.last == nil || version <= *f.last) && (suffix == ".json" || checkpointSuffix.MatchString(suffix))
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return listing{}, err

@@ -44,6 +44,8 @@ func (l *log) Current(ctx context.Context, store storage.Store) (*catalog.Manife
 	return l.manifest, nil
 }
 
+func (l *log) StayAt(version int64) { l.state.folder.last = &version }
+
 func (l *log) describe() (*catalog.Manifest, error) {
 	s := l.state
 	if err := s.protocol.checkReadable(); err != nil {

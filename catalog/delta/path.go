@@ -42,6 +42,8 @@ type folder struct {
 	path string
 	// prefixes are the ways in which an absolute path within it may begin.
 	prefixes []string
+	// last, if set, is the version beyond which its log is not listed.
+	last *int64
 }
 
 func folderAt(path string) folder {

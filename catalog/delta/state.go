@@ -55,7 +55,11 @@ func newState(path string, forWriter bool) *state {
 
 func (s *state) forWriter() bool { return s.tombstones != nil }
 
-func (s *state) emptied() *state { return newState(s.folder.path, s.forWriter()) }
+func (s *state) emptied() *state {
+	empty := newState(s.folder.path, s.forWriter())
+	empty.folder = s.folder
+	return empty
+}
 
 // exists is true again if another engine has written to a table since its drop.
 func (s *state) exists() bool {

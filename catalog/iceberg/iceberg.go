@@ -12,6 +12,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,6 +27,8 @@ const metadataFolder = "metadata"
 type log struct {
 	// root is the table's folder. pinned, unless empty, is the one metadata file to serve.
 	root, pinned string
+	// snapshot, if set, is served in place of the current one, under today's schema.
+	snapshot *int64
 
 	// current is what came of the metadata files in candidates.
 	current    *catalog.Manifest
@@ -74,12 +77,16 @@ func (l *log) Current(ctx context.Context, store storage.Store) (_ *catalog.Mani
 	return current, nil
 }
 
+// StayAt implements catalog.Log.
+func (l *log) StayAt(version int64) { l.snapshot = &version }
+
 func (l *log) read(ctx context.Context, store storage.Store, table *metadata) (*catalog.Manifest, error) {
 	fields, err := table.currentFields()
 	if err != nil {
 		return nil, err
 	}
 	home := folder{store: store, root: l.root, location: table.Location}
+	table.SnapshotID = cmp.Or(l.snapshot, table.SnapshotID)
 	current, err := table.currentSnapshot()
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"unique"
 
 	"github.com/shearwater-sql/shearwater/internal/cache"
@@ -32,6 +33,8 @@ type File struct {
 	Object    storage.Object
 	Schema    *Schema
 	RowGroups []RowGroup
+	// FooterSum tells most files apart that have one path, size and time.
+	FooterSum uint32
 
 	store  storage.Store
 	cache  *cache.Cache
@@ -99,7 +102,9 @@ func (f *File) readFooter(ctx context.Context, handle storage.File) (err error) 
 		}
 		tail = whole
 	}
-	return f.parseFooter(tail[len(tail)-int(length):], start)
+	footer := tail[len(tail)-int(length):]
+	f.FooterSum = crc32.ChecksumIEEE(footer)
+	return f.parseFooter(footer, start)
 }
 
 // explain adds the file, and the column if there is one, to an error.

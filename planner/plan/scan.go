@@ -25,6 +25,8 @@ type Scan struct {
 	Feeds []*Feed
 	// Only, unless nil, lists the files of the table that are read, in order.
 	Only []int32
+	// Span, unless nil, leaves out row groups of the first and last of them.
+	Span *Span
 	// Limit, unless zero, is the most rows that will be wanted.
 	Limit int64
 

@@ -67,7 +67,7 @@ func (s *scan) selectRowGroups() (groups candidates, err error) {
 			}
 		}
 		for offset := range file.Parquet.RowGroups {
-			if id := file.FirstRowGroup + int32(offset); s.footers.RowGroups[id].Rows > 0 {
+			if id := file.FirstRowGroup + int32(offset); s.footers.RowGroups[id].Rows > 0 && s.Span.Has(s.footers.RowGroups[id]) {
 				groups.add(id, files.pending[i])
 			}
 		}
