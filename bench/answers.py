@@ -43,9 +43,14 @@ class Answer:
         if self.digest != expected.digest:
             return "the same number of rows, but other values"
         for row, expected_row in zip(self.rows, expected.rows, strict=True):
-            if not all(map(_same_value, row, expected_row)):
+            if not same_row(row, expected_row):
                 return f"{row} instead of {expected_row}"
         return None
+
+
+def same_row(a: Row, b: Row) -> bool:
+    """Whether two rows are equal, but for rounding."""
+    return all(map(_same_value, a, b))
 
 
 def _sort_key(row: Row) -> list[tuple[bool, Any]]:

@@ -1,21 +1,24 @@
 """Times one query on freshly started servers, turn by turn."""
 
 import json
+import math
 import random
 import re
 import statistics
+import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import pyarrow as pa
 from pyarrow import flight
 
-from bench import servers
-from bench.answers import Answer
+from bench import servers, ties
+from bench.answers import Answer, Row
 from bench.queries import Query
 from bench.s3 import S3
 
@@ -25,6 +28,15 @@ MODES = {"uncached": ("--cache-size", "0"), "default": ()}
 S3_LATENCY_MS = 30
 
 _CALL = flight.FlightCallOptions(timeout=300)
+
+# A peer is stopped if the machine has less than _LEAST_MEMORY left, or if a turn takes it
+# _PATIENCE_MS more than _PATIENCE times what it took the first peer.
+_LEAST_MEMORY = 2**30
+_PATIENCE, _PATIENCE_MS = 10, 15_000
+
+# A peer takes no more turns once its best, of two or more, is over _LONG_MS and is _OUTRUN times
+# another peer's worst. It cannot be the fastest, and would take up most of the run.
+_OUTRUN, _LONG_MS = 1.5, 1000
 
 
 @dataclass
@@ -45,6 +57,11 @@ class Outcome:
     def median_ms(self) -> float | None:
         """The median of the turns after the first."""
         return None if self.failure else statistics.median(self.runs_ms)
+
+    @property
+    def turns_ms(self) -> list[float]:
+        """The times of all turns so far."""
+        return [] if self.first_ms is None else [self.first_ms, *self.runs_ms]
 
 
 @dataclass(frozen=True)
@@ -77,6 +94,34 @@ class _Engine:
         result = self.client.do_get(ticket, _CALL).read_all()
         return result, (time.perf_counter() - start) * 1000
 
+    def fail(self, reason: str) -> None:
+        """Voids the engine's times, and frees the cores and memory that it may still be using."""
+        self.outcome.failure = self.outcome.failure or reason
+        self.server.kill()
+
+
+@dataclass
+class _Reference:
+    """The answer with which the others of a turn are compared."""
+
+    engine: _Engine
+    sql: str
+    answer: Answer
+
+    @cached_property
+    def tied_runs(self) -> list[list[Row]]:
+        def fetch(sql: str) -> Answer:
+            return Answer.of(self.engine.fetch(sql)[0], ordered=True)
+
+        with suppress(pa.ArrowException):  # The query does not end in ORDER BY.
+            return ties.tied_runs(self.sql, self.answer.shape[1], fetch)
+        return []
+
+    def difference(self, answer: Answer, *, ordered: bool) -> str | None:
+        difference = answer.difference(self.answer)
+        may_tie = difference and ordered and answer.shape == self.answer.shape
+        return None if may_tie and ties.allows(self.tied_runs, answer.rows) else difference
+
 
 def measure(
     query: Query, peers: Sequence[str], modes: Sequence[str], runs: int, s3: S3 | None = None
@@ -88,9 +133,13 @@ def measure(
     outcomes = {name: Outcome() for name in commands}
     with ExitStack() as stack:
         engines = []
-        for name, command in commands.items():
+        with ThreadPoolExecutor(len(commands)) as pool:
+            starts = [
+                pool.submit(stack.enter_context, servers.running(c)) for c in commands.values()
+            ]
+        for name, start in zip(commands, starts, strict=True):
             try:
-                server = stack.enter_context(servers.running(command))
+                server = start.result()
             except (OSError, servers.StartError) as error:
                 outcomes[name].failure = f"did not start: {error}"
                 continue
@@ -98,7 +147,7 @@ def measure(
             engines.append(_Engine(name, server, client, outcomes[name]))
             _connect(client)
         for turn in range(runs + 1):
-            _take_turn(query, turn, engines, s3)
+            _take_turn(query, turn, [e for e in engines if not _is_outrun(e, engines)], s3)
             engines = [engine for engine in engines if not engine.outcome.failure]
         for engine in engines:
             _record_footprint(engine, query.sql(runs))
@@ -125,17 +174,50 @@ def _connect(client: flight.FlightClient) -> None:
         client.list_actions(_CALL)
 
 
+def _is_outrun(engine: _Engine, engines: list[_Engine]) -> bool:
+    """The first peer never is: its answers are the reference."""
+    if engine.name in MODES or engine is engines[0] or not engine.outcome.runs_ms:
+        return False
+    least_worst = min(max(peer.outcome.runs_ms) for peer in engines if peer.name not in MODES)
+    return min(engine.outcome.turns_ms) > max(_LONG_MS, _OUTRUN * least_worst)
+
+
+@contextmanager
+def _watching(engine: _Engine, known_ms: list[float]) -> Iterator[None]:
+    """Fails a peer that hangs, or is about to take the machine's last memory."""
+    allowed_s = (_PATIENCE_MS + _PATIENCE * known_ms[0]) / 1000 if known_ms else math.inf
+    deadline, done = time.monotonic() + allowed_s, threading.Event()
+
+    def watch() -> None:
+        while engine.name not in MODES and not done.wait(0.2):
+            if time.monotonic() > deadline:
+                engine.fail(f"stopped after {allowed_s:.0f} s")
+            elif servers.available_memory() < _LEAST_MEMORY:
+                engine.fail("stopped with the machine out of memory")
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+
+
 def _take_turn(query: Query, turn: int, engines: list[_Engine], s3: S3 | None) -> None:
     sql = query.sql(turn)
-    answers, times = {}, {}
-    # Shuffled, so that no engine always runs in the wake of the same other.
-    for engine in random.Random(turn).sample(engines, len(engines)):
+    answers: dict[str, Answer] = {}
+    times: dict[str, float] = {}
+    # Shuffled, so that no engine always runs in the wake of the same other. The first turn starts
+    # with the first peer, whose time tells how long to wait for the others.
+    for engine in random.Random(turn).sample(engines, len(engines)) if turn else engines:
         if s3:
             s3.reset(latency_ms=S3_LATENCY_MS)
         try:
-            result, times[engine.name] = engine.fetch(sql)
+            with _watching(engine, [*engines[0].outcome.turns_ms, *times.values()]):
+                result, times[engine.name] = engine.fetch(sql)
         except (pa.ArrowException, OSError) as error:
-            engine.outcome.failure = _summarise(error)
+            engine.fail(_summarise(error))
             continue
         if s3 and turn > 0:
             engine.outcome.requests.append(s3.counts()["requests"])
@@ -144,12 +226,13 @@ def _take_turn(query: Query, turn: int, engines: list[_Engine], s3: S3 | None) -
 
     answered = [engine for engine in engines if engine.name in answers]
     # The first peer's answer is the reference; without one, no time of ours is known to be right.
-    reference = next((engine.name for engine in answered if engine.name not in MODES), None)
+    peers = (engine for engine in answered if engine.name not in MODES)
+    reference = next((_Reference(peer, sql, answers[peer.name]) for peer in peers), None)
     for engine in answered:
         if reference is None:
             engine.outcome.failure = "no peer gave an answer to compare with"
-        elif difference := answers[engine.name].difference(answers[reference]):
-            engine.outcome.failure = f"differs from {reference} in turn {turn}: {difference}"
+        elif difference := reference.difference(answers[engine.name], ordered=query.ordered):
+            engine.fail(f"differs from {reference.engine.name} in turn {turn}: {difference}")
         elif turn == 0:
             engine.outcome.first_ms = times[engine.name]
         else:

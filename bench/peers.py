@@ -47,6 +47,9 @@ def _open_duckdb(tables: dict[str, str]) -> Execute:
     db.execute("SET GLOBAL parquet_metadata_cache = true")
     db.execute("SET validate_external_file_cache = 'NO_VALIDATION'")
     db.execute("SET preserve_insertion_order = false")
+    # As the oracle it must mean by a query what PostgreSQL does.
+    db.execute("SET GLOBAL integer_division = true")
+    db.execute("SET GLOBAL default_null_order = 'nulls_last_on_asc_first_on_desc'")
     if _bucket(tables):
         [httpfs] = Path(os.environ["DUCKDB_WITH_HTTPFS"]).rglob("httpfs.duckdb_extension")
         db.execute("SET autoinstall_known_extensions = false")

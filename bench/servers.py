@@ -1,6 +1,8 @@
 """Starts and stops the servers, each a process on a free loopback port."""
 
+import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -29,9 +31,22 @@ class Server:
     pid: int
 
     def peak_memory(self) -> int:
-        """Returns the most bytes that the process has had resident. Linux only."""
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+        """Returns the most bytes that the process has had resident, or 0 if it has ended."""
+        return _bytes_in(Path(f"/proc/{self.pid}/status"), "VmHWM")
+
+    def kill(self) -> None:
+        """Ends the process before its `with` block does."""
+        os.kill(self.pid, signal.SIGKILL)
+
+
+def available_memory() -> int:
+    """Returns how many more bytes the machine can give to processes."""
+    return _bytes_in(Path("/proc/meminfo"), "MemAvailable")
+
+
+def _bytes_in(report: Path, name: str) -> int:
+    found = re.search(rf"{name}:\s*(\d+) kB", report.read_text())
+    return int(found[1]) * 1024 if found else 0
 
     def cpu_ms(self) -> float:
         """Returns the CPU time that the process's live threads have used. Linux only."""
