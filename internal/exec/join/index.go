@@ -46,6 +46,19 @@ func (j *join) needsRows() bool { return !j.byKey || j.yields.right != noRows }
 
 // insertShard numbers a shard's keys, and leaves keyOf in scratch.
 func (t *table) insertShard(w *flow.Worker, scratch *memory.Arena, s *shard) error {
+	err := s.keys.Foresee(func(visit keys.Visitor) error {
+		return eachChunk(w, s.chunks, func(batch *vector.Batch, _ int) {
+			if rows := t.matchable(w.Arena, batch); rows != nil {
+				batch = batch.Take(w.Arena, rows)
+			}
+			if batch.Len > 0 {
+				visit(w.Arena, t.right.keysOf(batch), batch.Len)
+			}
+		})
+	})
+	if err != nil {
+		return err
+	}
 	return eachChunk(w, s.chunks, func(batch *vector.Batch, first int) {
 		numbers, end := t.insert(w.Arena, s.keys, batch), first+batch.Len
 		if s.keys.Len() == end && first < sampleRows && end >= sampleRows {

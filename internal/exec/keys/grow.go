@@ -42,7 +42,7 @@ func (e *extent) field(below, above uint64) field {
 
 // makeRoom readies the layout, and the array or index, for n rows of lanes.
 func (t *Table) makeRoom(arena *memory.Arena, lanes []lane, n int) {
-	outgrown, keys := t.observe(lanes) || t.ascending, max(t.count+n, t.expected)
+	outgrown, keys := !t.foreseen && t.observe(lanes) || t.ascending, max(t.count+n, t.expected)
 	t.ascending = false
 	if !outgrown && (t.direct != nil || t.index.hasRoom(keys)) {
 		return

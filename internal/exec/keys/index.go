@@ -83,7 +83,7 @@ func (x *index) reserve(account *memory.Account, keys int) {
 
 // zeros returns n zeros, each page of which has been written. A fresh page that
 // is read first faults twice.
-func zeros[T slot | int32](account *memory.Account, n int) []T {
+func zeros[T slot | int32 | uint64](account *memory.Account, n int) []T {
 	s := memory.Grow[T](account, nil, n)
 	for i := 0; i < n; i += pageBytes / slotBytes {
 		account.StopIfCancelled()

@@ -150,7 +150,7 @@ func (t *Table) lanes(arena *memory.Arena, columns []*vector.Vector, caches []co
 		}
 		flat := columns[i].Flatten(arena)
 		lanes = appendLanes(arena, lanes, flat)
-		if t.count == 0 {
+		if inserting && !t.hasFillers {
 			t.chooseFillers(lanes, c.firstLane, flat.Nulls)
 		}
 		if !vector.Any(flat.Nulls) {
@@ -161,6 +161,9 @@ func (t *Table) lanes(arena *memory.Arena, columns []*vector.Vector, caches []co
 			lanes[k] = lanes[k].masked(arena, flat.Nulls, t.extents[k].filler)
 		}
 		lanes = append(lanes, flagLane(arena, flat.Nulls))
+	}
+	if inserting {
+		t.hasFillers = true
 	}
 	return lanes
 }

@@ -23,12 +23,27 @@ func (t *Table) insertDirect(packed []uint64, numbers []int32) {
 
 func findDirect[T int32 | int64 | uint64](direct []int32, values []T, origin int64, numbers []int32) {
 	numbers = numbers[:len(values)]
-	// The last entry is always empty. Values beyond it are sent there by a mask,
-	// as Go would compile min to a branch, which may be a toss-up.
-	last := uint64(len(direct) - 1)
+	last := uint64(len(direct) - 1) // it is always empty
 	for i, value := range values {
-		beyond, borrow := bits.Sub64(uint64(int64(value)-origin), last, 0)
-		numbers[i] = direct[last+beyond&-borrow] - 1
+		numbers[i] = direct[atMost(uint64(int64(value)-origin), last)] - 1
+	}
+}
+
+// atMost is min by a mask. Go would compile min to a branch, which may be a toss-up.
+func atMost(value, limit uint64) uint64 {
+	beyond, borrow := bits.Sub64(value, limit, 0)
+	return limit + beyond&-borrow
+}
+
+// isDense reports whether keys are found without hashing or searching.
+func (t *Table) isDense() bool { return t.direct != nil || t.ranks != nil }
+
+// findDense finds the keys that are values less origin.
+func findDense[T int32 | int64 | uint64](t *Table, values []T, origin int64, numbers []int32) {
+	if t.ranks == nil {
+		findDirect(t.direct, values, origin, numbers)
+	} else if findRanks(t.ranks, values, origin, numbers); t.direct != nil {
+		findDirect(t.direct, numbers[:len(values)], 0, numbers)
 	}
 }
 
@@ -39,8 +54,8 @@ func (t *Table) findInOneLane(lanes []lane, numbers []int32) bool {
 	if len(lanes) != 2 || !lanes[1].isZero() || fields[1].low != 0 || fields[1].span != 0 {
 		return false
 	}
-	findDirect(t.direct, lanes[0].narrow, fields[0].low, numbers)
-	findDirect(t.direct, lanes[0].wide, fields[0].low, numbers)
+	findDense(t, lanes[0].narrow, fields[0].low, numbers)
+	findDense(t, lanes[0].wide, fields[0].low, numbers)
 	return true
 }
 

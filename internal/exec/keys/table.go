@@ -5,7 +5,8 @@
 // It then packs the lanes into as few bits as the values seen so far need, and
 // repacks when one falls outside them. Whatever its types, a key so becomes a
 // word or a few, and finding it is one of two things: indexing an array, if the
-// packed keys are dense, or probing a hash index.
+// packed keys are dense, or probing a hash index. A table that is shown its keys in
+// advance has a third way, for those in between: ranking them in a bitmap.
 package keys
 
 import (
@@ -48,6 +49,12 @@ type Table struct {
 	// index finds the keys.
 	direct []int32
 	index  index
+	// ranks, if set, take the place of packed and index. A key's place in direct is then
+	// its rank, and without direct so is its number.
+	ranks ranks
+
+	// foreseen means that layout holds every key that is to come.
+	foreseen, hasFillers bool
 }
 
 // NewTable returns an empty table of keys with the given columns. It charges
@@ -109,8 +116,13 @@ func (t *Table) insertLanes(arena *memory.Arena, lanes []lane, n int) []int32 {
 			return numbers
 		}
 	}
+	numbers := memory.Alloc[int32](arena, n)
+	if t.ranks != nil {
+		t.insertRanked(t.layout.pack(arena, lanes, n), numbers)
+		return numbers
+	}
 	t.makeRoom(arena, lanes, n)
-	packed, numbers := t.layout.pack(arena, lanes, n), memory.Alloc[int32](arena, n)
+	packed := t.layout.pack(arena, lanes, n)
 	t.packed = memory.Grow(t.account, t.packed, (t.count+n)*t.layout.words)
 	switch {
 	case t.direct != nil:
@@ -202,15 +214,15 @@ func (f *Finder) find(arena *memory.Arena, columns []*vector.Vector, n int) []in
 		return f.caches[0].numbers(arena, sole, columns[0], false)
 	}
 	lanes, numbers := t.lanes(arena, columns, f.caches, false), memory.Alloc[int32](arena, n)
-	if t.direct != nil && t.findInOneLane(lanes, numbers) {
+	if t.isDense() && t.findInOneLane(lanes, numbers) {
 		return numbers
 	}
 	packed := t.layout.pack(arena, lanes, n)
 	switch {
 	case t.ascending:
 		findAscending(t.packed, packed, numbers)
-	case t.direct != nil:
-		findDirect(t.direct, packed, 0, numbers)
+	case t.isDense():
+		findDense(t, packed, 0, numbers)
 	case t.layout.fitsTag():
 		t.findTags(t.tags(arena, packed), numbers)
 	default:
