@@ -16,10 +16,12 @@ type estimator struct {
 	known   map[plan.Node]float64
 	shared  map[*plan.Shared]*plan.With
 	origins map[expr.ColumnID]*catalog.Column
+	// totals are the results of aggregate calls.
+	totals plan.ColumnSet
 }
 
 func newEstimator(root plan.Node) *estimator {
-	e := &estimator{map[plan.Node]float64{}, map[*plan.Shared]*plan.With{}, map[expr.ColumnID]*catalog.Column{}}
+	e := &estimator{map[plan.Node]float64{}, map[*plan.Shared]*plan.With{}, map[expr.ColumnID]*catalog.Column{}, plan.ColumnSet{}}
 	e.trace(root)
 	return e
 }
@@ -44,6 +46,9 @@ func (e *estimator) trace(node plan.Node) {
 		assignments = n.Outputs
 	case *plan.Aggregate:
 		assignments = n.Keys
+		for _, call := range n.Calls {
+			e.totals.Add(call.Output)
+		}
 	case *plan.Union:
 		for i := 0; i < len(n.Output) && len(n.Branches) > 0; i++ {
 			assignments = append(assignments, plan.Assignment{Column: n.Output[i], Value: n.Branches[0].Columns()[i]})

@@ -148,7 +148,7 @@ func (s *side) insist(conjunct *expr.Expr) bool {
 func carriedAcross(on, known []*expr.Expr, columns plan.ColumnSet) (carried []*expr.Expr) {
 	equal := substitution{}
 	for _, e := range on {
-		if e.Op != expr.OpCompare || e.Comparison != expr.Equal || e.Args[0].Op != expr.OpColumn || e.Args[1].Op != expr.OpColumn {
+		if !equatesColumns(e) {
 			continue
 		}
 		for i, column := range e.Args {

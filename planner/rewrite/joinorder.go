@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
@@ -37,7 +36,7 @@ func (o joinOrderer) order(node plan.Node) plan.Node {
 		return eachInput(node, o.order)
 	}
 	if join.Kind == plan.Inner {
-		var g joinGraph
+		g := &joinGraph{}
 		g.collect(join)
 		for i, leaf := range g.leaves {
 			g.leaves[i] = o.order(leaf)
@@ -90,98 +89,58 @@ func (o joinOrderer) sinkSemiJoin(semi *plan.Join) bool {
 	return true
 }
 
-// A joinGraph is a tree of inner joins, taken apart.
-type joinGraph struct {
-	leaves    []plan.Node
-	conjuncts []*expr.Expr
-	// afterwards are the filters from between the joins, which may fail.
-	afterwards []*expr.Expr
-}
-
-func isInnerJoin(node plan.Node) bool {
-	join, isJoin := node.(*plan.Join)
-	return isJoin && join.Kind == plan.Inner
-}
-
-func (g *joinGraph) collect(node plan.Node) {
-	if filter, isFilter := node.(*plan.Filter); isFilter && isInnerJoin(filter.Input) && !filter.Predicate.IsVolatile() {
-		g.collect(filter.Input)
-		g.afterwards = append(g.afterwards, filter.Predicate)
-	} else if isInnerJoin(node) {
-		join := node.(*plan.Join)
-		g.collect(join.Left)
-		g.collect(join.Right)
-		g.conjuncts = append(g.conjuncts, expr.Conjuncts(join.Condition)...)
-	} else {
-		g.leaves = append(g.leaves, node)
-	}
-}
-
 // An edge is what the conditions between two sets of leaves keep of their pairs.
 type edge struct {
-	share         float64
-	keyed, exists bool
+	links []link
+	share float64
+	keyed bool
 }
 
 // greedily joins the two parts whose result is smallest, until one is left.
-func (o joinOrderer) greedily(g joinGraph) plan.Node {
-	parts, edges := g.leaves, o.edges(g)
+func (o joinOrderer) greedily(g *joinGraph) plan.Node {
+	g.deriveEqualities(o.Env)
+	parts, edges := slices.Clone(g.leaves), make([][]*edge, len(g.leaves))
+	for i := range edges {
+		edges[i] = slices.Repeat([]*edge{{share: 1}}, len(parts))
+	}
+	connect := func(a, b int, links ...link) {
+		edges[a][b] = o.edgeOf(g, links)
+		edges[b][a] = edges[a][b]
+	}
+	for _, l := range g.links() {
+		connect(l.leaves[0], l.leaves[1], l)
+	}
 	for range len(parts) - 1 {
 		o.checkCancelled()
 		a, b := o.bestPair(parts, edges)
 		join := &plan.Join{Kind: plan.Inner, Left: parts[a], Right: parts[b]}
-		columns := columnsOf(join)
-		var on []*expr.Expr
-		g.conjuncts = slices.DeleteFunc(g.conjuncts, func(conjunct *expr.Expr) bool {
-			covered := columns.Covers(conjunct)
-			if covered {
-				on = append(on, conjunct)
-			}
-			return covered
-		})
-		join.Condition = conjunction(withoutRepeats(on)...)
+		join.Condition = g.takeCondition(join)
 		o.known[join] = plausible(o.rows(parts[a]) * o.rows(parts[b]) * edges[a][b].share)
 		o.smallerOnTheRight(join)
 		parts[a], parts[b] = join, nil
-		for other := range parts {
-			x, y := edges[a][other], edges[b][other]
-			merged := edge{x.share * y.share, x.keyed || y.keyed, x.exists || y.exists}
-			edges[a][other], edges[other][a] = merged, merged
+		for other, part := range parts {
+			if part != nil && other != a && edges[b][other].links != nil {
+				connect(a, other, slices.Concat(edges[a][other].links, edges[b][other].links)...)
+			}
 		}
 	}
 	return parts[0]
 }
 
-func (o joinOrderer) edges(g joinGraph) [][]edge {
-	leafOf := map[expr.ColumnID]int{}
-	edges := make([][]edge, len(g.leaves))
-	for i, leaf := range g.leaves {
-		edges[i] = slices.Repeat([]edge{{share: 1}}, len(g.leaves))
-		for _, column := range leaf.Columns() {
-			leafOf[column.Column] = i
-		}
+// edgeOf counts each class once, and in a compound key if it is part of one.
+func (o joinOrderer) edgeOf(g *joinGraph, links []link) *edge {
+	slices.SortStableFunc(links, func(a, b link) int { return len(b.conjuncts) - len(a.conjuncts) })
+	e, seen := &edge{links: links, share: 1}, map[*class]bool{}
+	for _, l := range links {
+		share, keyed := o.joinShare(g.onePerClass(l.conjuncts, seen), g.leaves[l.leaves[0]], g.leaves[l.leaves[1]])
+		e.share, e.keyed = e.share*share, e.keyed || keyed
 	}
-	between := map[[2]int][]*expr.Expr{}
-	for _, conjunct := range g.conjuncts {
-		var leaves []int
-		for _, id := range conjunct.Columns() {
-			leaves = append(leaves, leafOf[id])
-		}
-		if leaves = slices.Compact(slices.Sorted(slices.Values(leaves))); len(leaves) == 2 {
-			between[[2]int(leaves)] = append(between[[2]int(leaves)], conjunct)
-		}
-	}
-	for pair, conjuncts := range between {
-		a, b := pair[0], pair[1]
-		share, keyed := o.joinShare(conjuncts, g.leaves[a], g.leaves[b])
-		edges[a][b], edges[b][a] = edge{share, keyed, true}, edge{share, keyed, true}
-	}
-	return edges
+	return e
 }
 
 // bestPair prefers a pair with a key to any without, since a join without one
 // costs as much as all its pairs, however few it keeps.
-func (o joinOrderer) bestPair(parts []plan.Node, edges [][]edge) (a, b int) {
+func (o joinOrderer) bestPair(parts []plan.Node, edges [][]*edge) (a, b int) {
 	const withoutKey = 1e12
 	least := math.Inf(1)
 	for i, left := range parts {
@@ -191,7 +150,7 @@ func (o joinOrderer) bestPair(parts []plan.Node, edges [][]edge) (a, b int) {
 			}
 			leftRows, rightRows, e := o.rows(left), o.rows(parts[k]), edges[i][k]
 			cost := min(leftRows*rightRows*e.share, math.MaxFloat32)
-			if !e.keyed && !(e.exists && min(leftRows, rightRows) == 1) {
+			if !e.keyed && !(e.links != nil && min(leftRows, rightRows) == 1) {
 				cost = (cost + 1) * withoutKey
 			}
 			if cost < least {

@@ -13,6 +13,8 @@ const (
 	unknownShare  = 0.25
 	equalityShare = 0.05
 	nullShare     = 0.05
+	// HAVING is mostly there to pick out the exceptions.
+	havingShare = 0.1
 )
 
 // share returns the share of rows for which a predicate is true.
@@ -57,6 +59,9 @@ func (e *estimator) shareOfComparison(comparison *expr.Expr) float64 {
 	default:
 		if share, known := e.shareOfRange(comparison); known {
 			return share
+		}
+		if e.totals.Touches(comparison) {
+			return havingShare
 		}
 		return 2 * unknownShare
 	}
