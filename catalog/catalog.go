@@ -60,6 +60,7 @@ type Catalog struct {
 	handles *otter.Cache[string, any]
 	pasts   *pasts
 	policy  Policy
+	system  System
 	at      tableVersion
 }
 
@@ -87,6 +88,7 @@ func Open(ctx context.Context, config Config) (*Catalog, error) {
 	for name, root := range config.Schemas {
 		c.views[name] = newViewLog(env, root)
 	}
+	c.schemas[SystemSchema], c.views[SystemSchema] = newDirectory(env, SystemSchema, "", nil), newViewLog(env, "")
 	_, err := c.schemas[Schema].current(ctx)
 	return c, err
 }

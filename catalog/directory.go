@@ -40,7 +40,7 @@ func newDirectory(env *environment, schema, root string, named map[string]string
 	for _, path := range named {
 		go d.warnIfMissing(path)
 	}
-	if schema != Schema {
+	if schema != Schema && schema != SystemSchema {
 		go d.warnIfMissing(root)
 	}
 	return d

@@ -38,7 +38,7 @@ func (n TableName) String() string {
 
 // checkSchemaNames refuses names that could be taken for one another, in any case.
 func checkSchemaNames(names []string) error {
-	taken := []string{Schema, InformationSchema, "pg_catalog"}
+	taken := []string{Schema, InformationSchema, SystemSchema, "pg_catalog"}
 	for _, name := range names {
 		if name == "" || strings.ContainsAny(name, ".*") {
 			return fault.Misconfigured.Errorf("a schema cannot be named %q: its name must not be empty, or hold . or *", name)

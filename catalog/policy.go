@@ -45,6 +45,9 @@ func (c *Catalog) shows(table TableName) bool {
 
 // showsSchema withholds a schema in which the user can see nothing.
 func (c *Catalog) showsSchema(ctx context.Context, schema string) bool {
+	if schema == SystemSchema {
+		return c.system != nil
+	}
 	if schema == Schema || c.shows(TableName{Schema: schema}) {
 		return true
 	}

@@ -52,6 +52,9 @@ func (r Relation) Type() string {
 // Relations returns the tables and views of a schema, given its exact name, sorted.
 // It leaves out what cannot be listed: a query of that says what is wrong.
 func (c *Catalog) Relations(ctx context.Context, schema string) (all []Relation) {
+	if schema == SystemSchema {
+		return []Relation{{Queries, true}}
+	}
 	tables, _ := c.TableNames(ctx, schema)
 	taken := make(map[string]bool, len(tables))
 	for _, table := range tables {

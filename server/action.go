@@ -26,6 +26,7 @@ var actions = []struct {
 	{flight.GetSessionOptionsActionType, "Return the session's options", flightAction((*service).getOptions)},
 	{flight.CloseSessionActionType, "End a session", flightAction((*service).closeSession)},
 	{inspect.Action, "Describe how tables are laid out, in JSON", (*service).inspectTables},
+	{StatusAction, "Describe the latest query that has a label, in JSON", (*service).queryStatus},
 }
 
 // flightAction adapts one of Flight's own actions, whose messages are bare.

@@ -27,7 +27,7 @@ const (
 )
 
 // securityOptions set up TLS, and put authentication before every method of every
-// service, so that no handler can forget it.
+// service but health, so that no handler can forget it.
 func (c Config) securityOptions() []grpc.ServerOption {
 	options := []grpc.ServerOption{grpc.MaxHeaderListSize(maxHeaderBytes)}
 	if c.TLS != nil {
@@ -39,36 +39,36 @@ func (c Config) securityOptions() []grpc.ServerOption {
 	return options
 }
 
-func (c Config) authenticateUnary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
-	ctx, err := c.authenticate(ctx)
+func (c Config) authenticateUnary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+	ctx, err := c.authenticate(ctx, info.FullMethod)
 	if err != nil {
 		return nil, err
 	}
 	return handler(ctx, request)
 }
 
-func (c Config) authenticateStream(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-	ctx, err := c.authenticate(stream.Context())
+func (c Config) authenticateStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	ctx, err := c.authenticate(stream.Context(), info.FullMethod)
 	if err != nil {
 		return err
 	}
-	return handler(service, authenticatedStream{stream, ctx})
+	return handler(service, streamWithContext{stream, ctx})
 }
 
-type authenticatedStream struct {
+type streamWithContext struct {
 	grpc.ServerStream
 	ctx context.Context
 }
 
-func (s authenticatedStream) Context() context.Context { return s.ctx }
+func (s streamWithContext) Context() context.Context { return s.ctx }
 
 // authenticate returns a context that carries the caller's identity.
-func (c Config) authenticate(ctx context.Context) (context.Context, error) {
-	var offered auth.Credentials
-	// Drivers that add the login token may leave their first header in place before it.
-	if headers := metadata.ValueFromIncomingContext(ctx, authorizationHeader); len(headers) > 0 {
-		offered.Authorization = headers[len(headers)-1]
+func (c Config) authenticate(ctx context.Context, method string) (context.Context, error) {
+	if isHealthCheck(method) {
+		return ctx, nil
 	}
+	// Drivers that add the login token may leave their first header in place before it.
+	offered := auth.Credentials{Authorization: lastHeader(ctx, authorizationHeader)}
 	if client, ok := peer.FromContext(ctx); ok {
 		if address, ok := client.Addr.(*net.TCPAddr); ok {
 			offered.Peer = address.AddrPort()
@@ -96,7 +96,7 @@ func (s *service) Handshake(stream flight.FlightService_HandshakeServer) (err er
 	token := anonymousToken
 	if s.Auth != nil {
 		if token, err = s.Auth.LoginToken(auth.FromContext(stream.Context())); err != nil {
-			return err
+			return status.Error(codes.Unauthenticated, err.Error())
 		}
 	}
 	reply := metadata.Pairs(authorizationHeader, "Bearer "+token)

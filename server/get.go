@@ -5,13 +5,11 @@ import (
 	"cmp"
 	"context"
 	"strconv"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
+	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/exec"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/proto"
@@ -20,36 +18,60 @@ import (
 // RowsAffectedKey is in the metadata of the empty result of a write that was sent as a ticket.
 const RowsAffectedKey = "rows_affected"
 
-var errCancelled = status.Error(codes.Canceled, "the query was cancelled")
+var errCancelled = activity.Cancellation("the query was cancelled")
 
 // DoGet streams a result. Its ticket comes from GetFlightInfo, or is SQL text.
-func (s *service) DoGet(request *flight.Ticket, stream flight.FlightService_DoGetServer) (err error) {
-	ctx, cancel := context.WithCancelCause(stream.Context())
-	defer cancel(nil)
-	defer func() {
-		if err != nil && ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-	}()
+func (s *service) DoGet(request *flight.Ticket, stream flight.FlightService_DoGetServer) error {
+	ctx := stream.Context()
 	headers, err := s.headerOptions(ctx)
 	if err != nil {
 		return err
 	}
-	var (
-		ticket *proto.Ticket
-		answer result
-	)
-	if !isPacked(request.Ticket) {
-		ticket, answer, err = s.planText(ctx, request.Ticket)
-	} else if ticket, err = s.verifyTicket(ctx, request.Ticket); err == nil {
-		defer s.running.add(ticket.Id, cancel)()
-		answer, err = s.redeem(ctx, ticket)
+	ticket, answerOf := new(proto.Ticket), s.planText
+	if isPacked(request.Ticket) {
+		ticket, err = s.verifyTicket(ctx, request.Ticket)
+		answerOf = s.redeem
+	} else {
+		ticket.Sql, err = plainSQL(request.Ticket)
 	}
 	if err != nil {
 		return err
 	}
-	codec := codecs[cmp.Or(ticket.Options[compressionOption], headers[compressionOption])]
-	return streamResult(ctx, stream, answer, codec, s.KeepAlive)
+	return s.track(ctx, ticket, kindOf(ticket), func(ctx context.Context) error {
+		answer, err := answerOf(ctx, ticket)
+		if err != nil {
+			return err
+		}
+		codec := codecs[cmp.Or(ticket.Options[compressionOption], headers[compressionOption])]
+		return streamResult(ctx, stream, answer.countedFor(activity.From(ctx)), codec, s.KeepAlive)
+	})
+}
+
+func kindOf(ticket *proto.Ticket) activity.Kind {
+	switch {
+	case len(ticket.Command) > 0:
+		return activity.Metadata
+	case ticket.Sql == "":
+		return activity.Plan // it was recorded when it acted
+	default:
+		return activity.Read
+	}
+}
+
+// countedFor returns a result that records the rows sent, and the waits to send them.
+func (r result) countedFor(query *activity.Query) result {
+	run := r.run
+	r.run = func(emit emitFunc) error {
+		return run(func(record arrow.RecordBatch) error {
+			rows := record.NumRows()
+			err := query.AwaitClient(func() error { return emit(record) })
+			if err == nil {
+				query.Count(rows)
+			}
+			return err
+		})
+	}
+	return r
 }
 
 // redeem plans a ticket again, on a fresh snapshot.
@@ -68,16 +90,12 @@ func (s *service) redeem(ctx context.Context, ticket *proto.Ticket) (result, err
 }
 
 // planText does the work of GetFlightInfo for a ticket that is SQL.
-func (s *service) planText(ctx context.Context, text []byte) (*proto.Ticket, result, error) {
-	sql, err := plainSQL(text)
-	if err != nil {
-		return nil, result{}, err
-	}
+func (s *service) planText(ctx context.Context, ticket *proto.Ticket) (result, error) {
 	n, err := s.session(ctx)
 	if err != nil {
-		return nil, result{}, err
+		return result{}, err
 	}
-	ticket := &proto.Ticket{Sql: sql, Options: n.options()}
+	ticket.Options = n.options()
 	answer, err := s.plan(ctx, ticket)
 	if answer.setting != nil {
 		_, err = s.change(ctx, n, true, *answer.setting)
@@ -87,7 +105,7 @@ func (s *service) planText(ctx context.Context, text []byte) (*proto.Ticket, res
 		rows, err = answer.act()
 		answer.schema = arrow.NewSchema(nil, new(arrow.NewMetadata([]string{RowsAffectedKey}, []string{strconv.FormatInt(rows, 10)})))
 	}
-	return ticket, answer, err
+	return answer, err
 }
 
 // cancel stops the streams of a flight that are running here. If there are none
@@ -102,41 +120,9 @@ func (s *service) cancel(ctx context.Context, request *flight.CancelFlightInfoRe
 		if err != nil {
 			return nil, err
 		}
-		if s.running.cancel(ticket.Id) {
+		if s.Queries.Cancel(errCancelled, func(_ string, r *activity.Request) bool { return r.Ticket == ticket.Id }) {
 			outcome = flight.CancelStatusCancelled
 		}
 	}
 	return &flight.CancelFlightInfoResult{Status: outcome}, nil
-}
-
-// runningStreams maps the means to stop each stream to the ID of its ticket.
-type runningStreams struct {
-	mutex   sync.Mutex
-	tickets map[*context.CancelCauseFunc]string
-}
-
-func (r *runningStreams) add(ticket string, cancel context.CancelCauseFunc) (remove func()) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.tickets == nil {
-		r.tickets = map[*context.CancelCauseFunc]string{}
-	}
-	r.tickets[&cancel] = ticket
-	return func() {
-		r.mutex.Lock()
-		defer r.mutex.Unlock()
-		delete(r.tickets, &cancel)
-	}
-}
-
-func (r *runningStreams) cancel(ticket string) (found bool) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	for cancel, id := range r.tickets {
-		if id == ticket {
-			(*cancel)(errCancelled)
-			found = true
-		}
-	}
-	return found
 }

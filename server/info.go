@@ -11,6 +11,8 @@ import (
 	flightpb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/shearwater-sql/shearwater/catalog"
+	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/arrowio"
 	"github.com/shearwater-sql/shearwater/internal/exec/split"
 	"github.com/shearwater-sql/shearwater/planner/plan"
@@ -35,11 +37,20 @@ type description struct {
 
 // GetFlightInfo plans a query, or carries out any other statement: some clients
 // never fetch a result that they expect to be empty, and others fetch it twice.
-func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDescriptor) (info *flight.FlightInfo, err error) {
 	d, err := s.request(ctx, descriptor)
-	if err == nil {
-		err = s.describe(ctx, d)
+	if err != nil {
+		return nil, err
 	}
+	err = s.track(ctx, d.ticket, activity.Plan, func(ctx context.Context) (err error) {
+		info, err = s.submit(ctx, descriptor, d)
+		return err
+	})
+	return info, err
+}
+
+func (s *service) submit(ctx context.Context, descriptor *flight.FlightDescriptor, d *description) (*flight.FlightInfo, error) {
+	err := s.describe(ctx, d)
 	if err == nil && d.setting != nil {
 		d.ticket.ChangedSession, err = s.change(ctx, d.session, d.prepared, *d.setting)
 	}
@@ -184,6 +195,9 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 		return err
 	}
 	for _, name := range names {
+		if name.Schema == catalog.SystemSchema {
+			continue // a client that copies every flight wants the data
+		}
 		schema := serialize(arrowio.Schema(s.columns(ctx, name, n.options())))
 		path := []string{name.Schema, strings.ToValidUTF8(name.Table, "\uFFFD")}
 		descriptor := &flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: path}

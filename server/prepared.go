@@ -8,6 +8,7 @@ import (
 	flightpb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/arrowio"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/planner"
@@ -29,7 +30,11 @@ func (s *service) prepare(ctx context.Context, request *flightpb.ActionCreatePre
 	if err != nil {
 		return nil, err
 	}
-	statement, err := s.prepareSQL(ctx, request.Query, n.options())
+	var statement *plan.Statement
+	err = s.track(ctx, &proto.Ticket{Sql: request.Query}, activity.Plan, func(ctx context.Context) (err error) {
+		statement, err = s.prepareSQL(ctx, request.Query, n.options())
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -11,10 +11,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	flightpb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
-	"google.golang.org/grpc/metadata"
 	protobuf "google.golang.org/protobuf/proto"
 
 	"github.com/shearwater-sql/shearwater/catalog"
+	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/arrowio"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/planner"
@@ -74,25 +74,43 @@ func (s *service) put(ctx context.Context, descriptor *flight.FlightDescriptor, 
 			return nil, err
 		}
 	}
-	done := new(flightpb.DoPutUpdateResult)
+	var (
+		sql   string
+		write func(context.Context, source) (int64, error)
+	)
 	switch command := command.(type) {
 	case *flightpb.CommandPreparedStatementQuery:
 		return s.bind(ctx, handle.Sql, messages)
 	case *flightpb.CommandPreparedStatementUpdate:
-		done.RecordCount, err = s.preparedUpdate(ctx, &handle, messages)
+		sql, write = handle.Sql, func(ctx context.Context, rows source) (int64, error) { return s.preparedUpdate(ctx, &handle, rows) }
 	case *flightpb.CommandStatementUpdate:
 		// Arrow's Go client would ignore a first cookie here. Java's waits for
 		// the answer before it ends its stream, so that is left unread.
-		done.RecordCount, err = s.update(ctx, command.Query, nil, userAgentHas(ctx, "grpc-go"))
+		sql, write = command.Query, func(ctx context.Context, _ source) (int64, error) {
+			return s.update(ctx, command.Query, nil, userAgentHas(ctx, "grpc-go"))
+		}
 	case *flightpb.CommandStatementIngest:
-		done.RecordCount, err = s.bulkIngest(ctx, command, messages)
+		sql = uploadTo(command.GetSchema(), command.Table)
+		write = func(ctx context.Context, rows source) (int64, error) { return s.bulkIngest(ctx, command, rows) }
 	default:
 		if descriptor.GetType() != flight.DescriptorPATH {
 			return nil, fault.Unsupported.Errorf("an upload goes to a table's path, or with one of Flight SQL's updates")
 		}
-		done.RecordCount, err = s.ingestAtPath(ctx, descriptor.Path, messages)
+		sql = uploadTo(descriptor.Path...)
+		write = func(ctx context.Context, rows source) (int64, error) {
+			return s.ingestAtPath(ctx, descriptor.Path, rows)
+		}
 	}
-	return done, err
+	done := new(flightpb.DoPutUpdateResult)
+	return done, s.track(ctx, &proto.Ticket{Sql: sql}, activity.Write, func(ctx context.Context) (err error) {
+		done.RecordCount, err = write(ctx, awaited(ctx, messages))
+		return err
+	})
+}
+
+// uploadTo stands for the SQL of an upload.
+func uploadTo(path ...string) string {
+	return "(upload to " + strings.TrimPrefix(strings.Join(path, "."), ".") + ")"
 }
 
 func (s *service) preparedUpdate(ctx context.Context, handle *proto.Handle, parameters source) (int64, error) {
@@ -157,6 +175,5 @@ func (s *service) ingest(ctx context.Context, ingest planner.Ingest, messages so
 
 // ingestHeader also reads a name with hyphens: some proxies drop those with underscores.
 func ingestHeader(ctx context.Context, name string) string {
-	values := slices.Concat([]string{""}, metadata.ValueFromIncomingContext(ctx, name), metadata.ValueFromIncomingContext(ctx, strings.ReplaceAll(name, "_", "-")))
-	return values[len(values)-1]
+	return cmp.Or(lastHeader(ctx, strings.ReplaceAll(name, "_", "-")), lastHeader(ctx, name))
 }

@@ -10,6 +10,9 @@
 // A write is carried out by the one call that submits it (write.go, put.go). No
 // ticket holds one, so fetching a result never changes anything.
 //
+// Every statement is registered for as long as it runs (track.go), which is how it
+// is listed, limited, logged and cancelled.
+//
 // It implements Flight's service directly. The Flight SQL layer in arrow-go
 // copies each record twice and cannot tell when gRPC has finished with one.
 package server
@@ -25,9 +28,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/shearwater-sql/shearwater/catalog"
+	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/auth"
 	"github.com/shearwater-sql/shearwater/internal/exec"
 	"github.com/shearwater-sql/shearwater/planner"
@@ -55,6 +60,8 @@ const (
 	defaultKeepAlive = 20 * time.Second
 	// pingTimeout spares a client that is merely paused.
 	pingTimeout = 5 * time.Minute
+	// farewellTime lets the clients of cancelled queries hear why.
+	farewellTime = 250 * time.Millisecond
 )
 
 // Config is what a Server serves.
@@ -71,18 +78,25 @@ type Config struct {
 	// KeepAlive is the longest that a connection or a result stays silent; zero
 	// means 20 seconds.
 	KeepAlive time.Duration
+	// Queries records and admits statements. If it is nil, they have no limits.
+	Queries *activity.Registry
 }
 
 // A Server serves one catalog to any number of clients.
-type Server struct{ grpc *grpc.Server }
+type Server struct {
+	grpc    *grpc.Server
+	health  *healthService
+	queries *activity.Registry
+}
 
 // service implements Flight's calls. Those that it lacks answer Unimplemented.
 type service struct {
 	flight.BaseFlightServer
 	Config
-	signer  signer
-	recent  *recentChanges
-	running runningStreams
+	// Engine hides Config's, so that no statement runs without being admitted.
+	Engine activity.Engine
+	signer signer
+	recent *recentChanges
 
 	lastBatches *lastBatches
 }
@@ -90,6 +104,9 @@ type service struct {
 // New returns a server that is not yet listening.
 func New(config Config) *Server {
 	config.KeepAlive = cmp.Or(config.KeepAlive, defaultKeepAlive)
+	if config.Queries == nil {
+		config.Queries = activity.New(activity.Config{})
+	}
 	window, largest := int32(receiveWindowBytes), int64(maxRequestBytes)
 	if config.Catalog.IsWritable() {
 		window, largest = uploadWindowBytes, max(largest, min(config.Engine.MemoryLimit()/uploadShare, math.MaxInt32))
@@ -109,16 +126,24 @@ func New(config Config) *Server {
 		grpc.StreamInterceptor(guardStream),
 		grpc.WaitForHandlers(true),
 	)...)
-	flight.RegisterFlightServiceServer(s, &service{Config: config, signer: newSigner(config.SigningKey), recent: newRecentChanges(), lastBatches: newLastBatches()})
-	return &Server{s}
+	flight.RegisterFlightServiceServer(s, &service{
+		Config: config, Engine: activity.Engine{Engine: config.Engine},
+		signer: newSigner(config.SigningKey), recent: newRecentChanges(), lastBatches: newLastBatches(),
+	})
+	health := newHealthService()
+	healthpb.RegisterHealthServer(s, health)
+	return &Server{s, health, config.Queries}
 }
 
 // Serve accepts clients until Stop is called, and then returns nil.
 func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }
 
-// Stop refuses new calls and waits for those in progress, which it cancels when
-// ctx ends.
+// Stop refuses new statements and waits for those in progress, which it cancels when
+// ctx ends. It listens until then, so that health checks can tell what is happening.
 func (s *Server) Stop(ctx context.Context) {
-	defer context.AfterFunc(ctx, s.grpc.Stop)()
+	s.health.Shutdown()
+	s.queries.Drain(ctx)
+	s.health.end()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewellTime, s.grpc.Stop) })()
 	s.grpc.GracefulStop()
 }

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 )
 
@@ -49,6 +50,8 @@ func toStatus(err *error) {
 	code, message := faultCodes[fault.KindOf(*err)], (*err).Error()
 	if errors.Is(*err, context.Canceled) || errors.Is(*err, context.DeadlineExceeded) {
 		code = status.FromContextError(*err).Code()
+	} else if errors.Is(*err, activity.ErrStopping) {
+		code = codes.Unavailable
 	} else if known, ok := status.FromError(*err); ok {
 		code, message = known.Code(), known.Message()
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/arrowio"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -29,6 +30,37 @@ func replay(messages []arrowio.Message, rest source) source {
 		default:
 			return next, io.EOF
 		}
+	}
+}
+
+// awaited returns a source whose waits count as the client's, and end with ctx. Only
+// the end of the call interrupts a receive, so a cancelled query leaves it behind.
+func awaited(ctx context.Context, messages source) source {
+	type received struct {
+		message arrowio.Message
+		err     error
+	}
+	return func() (arrowio.Message, error) {
+		if err := ctx.Err(); err != nil {
+			return arrowio.Message{}, err
+		}
+		arrived := make(chan received, 1)
+		go func() {
+			var next received
+			defer func() { arrived <- next }()
+			defer fault.Recover(&next.err)
+			next.message, next.err = messages()
+		}()
+		var next received
+		err := activity.From(ctx).AwaitClient(func() error {
+			select {
+			case next = <-arrived:
+				return next.err
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+		return next.message, err
 	}
 }
 
@@ -98,6 +130,7 @@ func (s *service) update(ctx context.Context, sql string, parameters source, coo
 	case statement.Acts():
 		return s.Engine.Act(ctx, statement, planned)
 	case statement.Setting != nil:
+		activity.From(ctx).Become(activity.Command)
 		_, err = s.change(ctx, n, cookieDue, *statement.Setting)
 		return 0, err
 	default:

@@ -21,6 +21,7 @@ import (
 	"encoding/base64"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -52,7 +53,7 @@ type Options struct {
 // An Authenticator checks credentials. It is safe for concurrent use.
 type Authenticator struct {
 	options   Options
-	directory *directory
+	directory atomic.Pointer[directory]
 	throttle  *throttle
 	// salt makes the digests of passwords useless outside this process.
 	salt string
@@ -70,7 +71,9 @@ func New(rules Rules, options Options) (*Authenticator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Authenticator{options, directory, newThrottle(options.Now), rand.Text()}, nil
+	a := &Authenticator{options: options, throttle: newThrottle(options.Now), salt: rand.Text()}
+	a.directory.Store(directory)
+	return a, nil
 }
 
 // Credentials are what a call offers.
@@ -97,7 +100,7 @@ func (a *Authenticator) Authenticate(ctx context.Context, c Credentials) (id Ide
 	case c.Authorization != "":
 		return Identity{}, errMalformed
 	case len(c.Chain) > 0:
-		return a.directory.holderOf(c.Chain, a.options.Now())
+		return a.directory.Load().holderOf(c.Chain, a.options.Now())
 	default:
 		return Identity{}, errMissing
 	}

@@ -71,8 +71,8 @@ func (f *fixture) try(peer netip.AddrPort, header string) (Identity, error) {
 func (f *fixture) admit(header, subject string) Identity {
 	f.Helper()
 	id, err := f.try(f.connect(0), header)
-	if err != nil || id.Subject() != subject || id.Policy == nil {
-		f.Fatalf("%s: got %q, %v; want %q", header, id.Subject(), err, subject)
+	if err != nil || id.subject != subject || id.Policy == nil {
+		f.Fatalf("%s: got %q, %v; want %q", header, id.subject, err, subject)
 	}
 	return id
 }
@@ -172,7 +172,7 @@ func TestCertificates(t *testing.T) {
 		if err != nil {
 			return err.Error()
 		}
-		return id.Subject()
+		return id.subject
 	}
 	bo := authority.Issue(t, "Bo", time.Hour)
 	for _, c := range [][2]string{

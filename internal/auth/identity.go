@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"encoding/hex"
 	"time"
 
 	"github.com/shearwater-sql/shearwater/catalog"
@@ -13,8 +14,12 @@ type Identity struct {
 	Name string
 	// Policy is what the user may see. Nil shows everything.
 	Policy catalog.Policy
+	// IsAdministrator lets the user see and cancel the queries of others.
+	IsAdministrator bool
 
 	subject string
+	// stamped is the subject, with a digest of its credentials.
+	stamped string
 	roles   []string
 	// expires is when the credential that proved it ends, or zero for never.
 	expires time.Time
@@ -27,9 +32,18 @@ const (
 	issuerSubject = "oidc:"
 )
 
-// Subject is what tickets, handles and sessions are bound to. Unlike Name, it
-// tells a configured user from a static token or an issuer's user of that name.
-func (id Identity) Subject() string { return id.subject }
+// Subject is what tickets, handles, sessions and queries are bound to. Unlike Name,
+// it tells a configured user from a static token or an issuer's user of that name,
+// and from that same user before a change of password.
+func (id Identity) Subject() string { return id.stamped }
+
+const stampMark = "#"
+
+// stamp reveals nothing: credentials are hashes that are salted, or of random tokens.
+func stamp(subject, credentials string) string {
+	sum := digestOf(credentials)
+	return subject + stampMark + hex.EncodeToString(sum[:8])
+}
 
 // until returns the identity, ending no later than limit.
 func (id Identity) until(limit time.Time) Identity {

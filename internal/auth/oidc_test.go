@@ -113,6 +113,6 @@ func TestAJWTIsVerifiedOnce(t *testing.T) {
 	f, issuer := startWithIssuer(t, OIDC{})
 	token := "Bearer " + issuer.Token(ana(nil))
 	f.admit(token, "oidc:ana")
-	f.directory.issuer = nil
+	f.directory.Load().issuer = nil
 	f.admit(token, "oidc:ana")
 }

@@ -65,7 +65,7 @@ type connection struct {
 // sends another. If any remembered password did, then guesses could be tried
 // against that memory at full speed, however many the throttle refused.
 func (a *Authenticator) password(ctx context.Context, peer netip.AddrPort, name, text string) (Identity, error) {
-	d := a.directory
+	d := a.directory.Load()
 	user, from, offered := d.bySubject[userSubject+name], connection{peer, digestOf(name)}, digestOf(a.salt+text)
 	if proven, ok := d.provenPasswords.Get(from); ok {
 		if proven.equals(offered) {

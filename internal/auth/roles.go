@@ -91,7 +91,7 @@ func (r Roles) CheckTables(check func(catalog.TableName) error) error {
 				return fmt.Errorf("%q would apply to the table that was meant: %w", Wildcard, err)
 			default:
 				role[table.Schema+"."+Wildcard] = Grant{Access: None}
-				slog.Error("until a restart, a role sees only the tables that it names in this schema", "role", name, "error", err)
+				slog.Error("until a reload, a role sees only the tables that it names in this schema", "role", name, "error", err)
 			}
 			return nil
 		})

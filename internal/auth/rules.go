@@ -21,6 +21,8 @@ type Rules struct {
 	Tokens map[string]Token `yaml:"tokens"`
 	OIDC   *OIDC            `yaml:"oidc"`
 	Roles  Roles            `yaml:"roles"`
+	// AdminRoles names the roles whose holders see and may cancel everyone's queries.
+	AdminRoles []string `yaml:"admin-roles"`
 }
 
 // A User logs in with a password, a client certificate, or either.
@@ -43,7 +45,7 @@ type Token struct {
 // AreGiven reports whether authentication is on. An empty section counts, so
 // that removing the last user does not open the server.
 func (r Rules) AreGiven() bool {
-	return r.Users != nil || r.Tokens != nil || r.OIDC != nil || r.Roles != nil
+	return r.Users != nil || r.Tokens != nil || r.OIDC != nil || r.Roles != nil || r.AdminRoles != nil
 }
 
 // Check returns the error that New would.
@@ -55,6 +57,7 @@ func (r Rules) Check() error {
 // A directory is Rules arranged for look-up, and what has been proved under them.
 type directory struct {
 	roles         Roles
+	adminRoles    []string
 	bySubject     map[string]*account
 	byToken       map[digest]*account
 	byCertificate map[string]*account
@@ -76,8 +79,12 @@ type account struct {
 
 func newDirectory(rules Rules, now func() time.Time) (d *directory, err error) {
 	d = &directory{
-		roles: rules.Roles, bySubject: map[string]*account{}, byToken: map[digest]*account{}, byCertificate: map[string]*account{},
+		roles: rules.Roles, adminRoles: rules.AdminRoles,
+		bySubject: map[string]*account{}, byToken: map[digest]*account{}, byCertificate: map[string]*account{},
 		provenTokens: newMemo[digest, Identity](), provenPasswords: newMemo[connection, digest](),
+	}
+	if err := d.checkDefined(rules.AdminRoles); err != nil {
+		return nil, fmt.Errorf("admin-roles: %w", err)
 	}
 	if rules.OIDC != nil {
 		if d.issuer, err = newIssuer(*rules.OIDC, now); err != nil {
@@ -140,17 +147,30 @@ func (d *directory) add(kind, name string, roles []string, credentials string) (
 	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r == ':' || !unicode.IsPrint(r) }) {
 		return nil, errors.New("a name must be printable, and have no colon")
 	}
+	if err := d.checkDefined(roles); err != nil {
+		return nil, err
+	}
+	added := &account{credentials: credentials}
+	d.bySubject[kind+name] = added
+	added.identity = d.identity(kind+name, name, roles)
+	return added, nil
+}
+
+func (d *directory) checkDefined(roles []string) error {
 	for _, role := range roles {
 		if _, defined := d.roles[role]; !defined {
-			return nil, fmt.Errorf("the role %q is not defined under roles%s", role, fault.Suggest(role, slices.Sorted(maps.Keys(d.roles))))
+			return fmt.Errorf("the role %q is not defined under roles%s", role, fault.Suggest(role, slices.Sorted(maps.Keys(d.roles))))
 		}
 	}
-	d.bySubject[kind+name] = &account{identity: d.identity(kind+name, name, roles), credentials: credentials}
-	return d.bySubject[kind+name], nil
+	return nil
 }
 
 func (d *directory) identity(subject, name string, roles []string) Identity {
-	return Identity{Name: name, Policy: d.roles.policy(roles), subject: subject, roles: roles}
+	credentials, _ := d.credentialsOf(subject)
+	return Identity{
+		Name: name, Policy: d.roles.policy(roles), subject: subject, stamped: stamp(subject, credentials), roles: roles,
+		IsAdministrator: slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(d.adminRoles, role) }),
+	}
 }
 
 // holderOf returns the one user whom a verified certificate names.

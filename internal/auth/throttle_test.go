@@ -83,7 +83,7 @@ func TestARememberedPasswordCannotBeGuessedAtSpeed(t *testing.T) {
 func TestAPasswordIsHashedOnce(t *testing.T) {
 	f := start(t)
 	f.admit(basic("ana", anaPassword), "user:ana")
-	f.directory.bySubject["user:ana"].password.hash = nil
+	f.directory.Load().bySubject["user:ana"].password.hash = nil
 	var pool sync.WaitGroup
 	for i := range 100 {
 		peer := f.connect(i % 50)

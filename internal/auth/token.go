@@ -45,10 +45,10 @@ func isToken(secret string) bool {
 
 // bearer checks a token of any kind.
 func (a *Authenticator) bearer(ctx context.Context, peer netip.AddrPort, token string) (id Identity, err error) {
-	d, sum := a.directory, digestOf(token)
+	d, sum := a.directory.Load(), digestOf(token)
 	id, proven := d.provenTokens.Get(sum)
 	if !proven {
-		if id, err = a.verify(ctx, token, sum); err == nil {
+		if id, err = a.verify(ctx, d, token, sum); err == nil {
 			d.provenTokens.Add(sum, id)
 		}
 	}
@@ -64,10 +64,9 @@ func (a *Authenticator) bearer(ctx context.Context, peer netip.AddrPort, token s
 	return Identity{}, err
 }
 
-func (a *Authenticator) verify(ctx context.Context, token string, sum digest) (Identity, error) {
-	d := a.directory
+func (a *Authenticator) verify(ctx context.Context, d *directory, token string, sum digest) (Identity, error) {
 	if signed, ok := strings.CutPrefix(token, loginPrefix); ok {
-		return a.verifyLogin(signed)
+		return a.verifyLogin(d, signed)
 	}
 	if strings.HasPrefix(token, staticPrefix) {
 		if account := d.byToken[sum]; account != nil {
@@ -90,12 +89,17 @@ type loginClaims struct {
 // LoginToken returns a signed token that proves id. It ends no later than the
 // credential that id came from, so one login token cannot buy a longer one.
 func (a *Authenticator) LoginToken(id Identity) (string, error) {
+	// Otherwise a password that was changed a moment ago would buy a token of the new one's.
+	d := a.directory.Load()
+	if !d.knows(id.Subject()) {
+		return "", errExpired
+	}
 	id = id.until(a.options.Now().Add(a.options.LoginLifetime))
 	claims := loginClaims{RegisteredClaims: jwt.RegisteredClaims{Subject: id.subject, ExpiresAt: jwt.NewNumericDate(id.expires)}}
 	if strings.HasPrefix(id.subject, issuerSubject) {
 		claims.Name, claims.Roles = id.Name, id.roles
 	}
-	key, err := a.loginKey(id.subject)
+	key, err := a.loginKey(d, id.subject)
 	if err != nil {
 		return "", err
 	}
@@ -103,9 +107,9 @@ func (a *Authenticator) LoginToken(id Identity) (string, error) {
 	return loginPrefix + signed, err
 }
 
-func (a *Authenticator) verifyLogin(signed string) (Identity, error) {
+func (a *Authenticator) verifyLogin(d *directory, signed string) (Identity, error) {
 	var claims loginClaims
-	_, err := jwt.ParseWithClaims(signed, &claims, func(*jwt.Token) (any, error) { return a.loginKey(claims.Subject) },
+	_, err := jwt.ParseWithClaims(signed, &claims, func(*jwt.Token) (any, error) { return a.loginKey(d, claims.Subject) },
 		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithExpirationRequired(), jwt.WithStrictDecoding(), jwt.WithTimeFunc(a.options.Now))
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired):
@@ -113,22 +117,17 @@ func (a *Authenticator) verifyLogin(signed string) (Identity, error) {
 	case err != nil:
 		return Identity{}, errWrongToken
 	}
-	if account := a.directory.bySubject[claims.Subject]; account != nil {
+	if account := d.bySubject[claims.Subject]; account != nil {
 		return account.identity.until(claims.ExpiresAt.Time), nil
 	}
-	return a.directory.identity(claims.Subject, claims.Name, claims.Roles).until(claims.ExpiresAt.Time), nil
+	return d.identity(claims.Subject, claims.Name, claims.Roles).until(claims.ExpiresAt.Time), nil
 }
 
 // loginKey derives a subject's key from how the subject logs in, so that changing
 // a password, a token or the issuer ends the logins that were made with it.
-func (a *Authenticator) loginKey(subject string) ([]byte, error) {
-	var credentials string
-	switch d := a.directory; {
-	case d.bySubject[subject] != nil:
-		credentials = d.bySubject[subject].credentials
-	case d.issuer != nil && strings.HasPrefix(subject, issuerSubject):
-		credentials = d.issuer.Issuer + " " + d.issuer.Audience
-	default:
+func (a *Authenticator) loginKey(d *directory, subject string) ([]byte, error) {
+	credentials, known := d.credentialsOf(subject)
+	if !known {
 		return nil, errWrongToken
 	}
 	return hkdf.Key(sha256.New, a.options.SigningKey, []byte(credentials), "login "+subject, sha256.Size)

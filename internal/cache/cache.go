@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/maypok86/otter/v2"
+	"github.com/maypok86/otter/v2/stats"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
@@ -115,6 +116,7 @@ func newShelf(budget *memory.Account, capacity int64) *Shelf {
 		MaximumWeight:    uint64(capacity),
 		Weigher:          func(_ Key, e entry) uint32 { return uint32(e.bytes) },
 		OnAtomicDeletion: func(event otter.DeletionEvent[Key, entry]) { s.account.Release(event.Value.bytes) },
+		StatsRecorder:    stats.NewCounter(),
 		// Memory must be free by the time that evict returns.
 		Executor: func(task func()) { task() },
 	})

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/catalog/delta"
@@ -20,9 +19,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/storage/cloud"
 	"github.com/shearwater-sql/shearwater/planner/bind"
 )
-
-// listingPatience is how long the start waits for a schema whose names it checks.
-const listingPatience = 10 * time.Second
 
 // openCatalog opens the tables in root, and whatever else the settings name.
 func openCatalog(ctx context.Context, settings config.Engine, root string, budget *memory.Account, cached *cache.Cache) (*catalog.Catalog, error) {
@@ -52,7 +48,7 @@ func openCatalog(ctx context.Context, settings config.Engine, root string, budge
 	if err != nil {
 		return nil, err
 	}
-	check := nameChecker(ctx, opened)
+	check := opened.NameChecker(ctx)
 	for _, table := range slices.Sorted(maps.Keys(declared)) {
 		if err := check(catalog.ParseTableName(table)); fault.KindOf(err) == fault.NotFound {
 			return nil, fmt.Errorf("types: table %q: %w", table, err)
@@ -61,23 +57,6 @@ func openCatalog(ctx context.Context, settings config.Engine, root string, budge
 		}
 	}
 	return opened, nil
-}
-
-// nameChecker checks the names in the settings, waiting only once for a silent store.
-func nameChecker(ctx context.Context, opened *catalog.Catalog) func(catalog.TableName) error {
-	unlisted := map[string]error{}
-	return func(name catalog.TableName) error {
-		if err := unlisted[name.Schema]; err != nil && name.Table != "" {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(ctx, listingPatience)
-		defer cancel()
-		err := opened.CheckName(ctx, name)
-		if err != nil && fault.KindOf(err) != fault.NotFound {
-			unlisted[name.Schema] = err
-		}
-		return err
-	}
 }
 
 func declaredTypes(names map[string]map[string]string) (map[string]map[string]*types.Type, error) {

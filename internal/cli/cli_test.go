@@ -55,8 +55,8 @@ func serve(t *testing.T, args ...string) (address string, stop func()) {
 }
 
 func TestServerAndFolderAnswerAlike(t *testing.T) {
-	dir, profile := folder(t), filepath.Join(t.TempDir(), "cpu.prof")
-	address, stop := serve(t, dir, "--memory-limit", "256MiB", "--cache-size", "0", "--cpu-profile", profile)
+	dir := folder(t)
+	address, stop := serve(t, dir, "--memory-limit", "256MiB", "--cache-size", "0")
 	for _, target := range []string{address, dir, filepath.Join(dir, "t.parquet")} {
 		if stdout, stderr, status := run(t.Context(), "query", target, "--format", "csv", "SELECT * FROM t"); stdout != "n,empty,nothing\n7,\"\",\n" || status != 0 {
 			t.Errorf("%s: %q, %q, status %d", target, stdout, stderr, status)
@@ -69,9 +69,6 @@ func TestServerAndFolderAnswerAlike(t *testing.T) {
 		}
 	}
 	stop()
-	if written, err := os.ReadFile(profile); len(written) == 0 {
-		t.Errorf("no profile: %v", err)
-	}
 }
 
 func TestTableFlagKeepsItsPathWhole(t *testing.T) {

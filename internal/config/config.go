@@ -51,6 +51,7 @@ func (e *Engine) Flags() *pflag.FlagSet {
 // Server is the settings of a server. Make one with NewServer.
 type Server struct {
 	Engine
+	Operation
 	// Dir is the folder of tables.
 	Dir                          Path
 	Listen                       string
@@ -65,6 +66,8 @@ type Server struct {
 	// all adds the others: the folder is an argument, and a secret in a command
 	// line would be shown to every user of the machine.
 	all *pflag.FlagSet
+	// file is the path of the config file, if there is one.
+	file string
 }
 
 // NewServer returns the default settings.
@@ -78,6 +81,7 @@ func NewServer() *Server {
 	s.Flags.BoolVar(&s.AllowInsecureRemote, "allow-insecure-remote", false,
 		"listen beyond loopback without TLS or without authentication, although others may then read passwords and data")
 	s.Flags.DurationVar(&s.LoginLifetime, "login-lifetime", 24*time.Hour, "how long a login lasts")
+	s.addFlags(s.Flags)
 	s.all.AddFlagSet(s.Flags)
 	s.all.Var(&s.Dir, "dir", "")
 	s.all.StringVar(&s.SigningKey, "signing-key", "", "")
@@ -103,7 +107,7 @@ func (s *Server) Load(dir, path string) (err error) {
 			setting.Changed = true
 		}
 	})
-	if err == nil && path != "" {
+	if s.file = path; err == nil && path != "" {
 		err = s.loadFile(path)
 	}
 	if err != nil {
@@ -132,5 +136,5 @@ func (s *Server) check() error {
 			return fmt.Errorf("user %q has a certificate, which needs tls-client-ca", name)
 		}
 	}
-	return nil
+	return s.Operation.check()
 }

@@ -79,7 +79,7 @@ func (t Paths) addMissing(paths map[string]string, dir string) {
 }
 
 func (s *Server) keys() []string {
-	keys := []string{"tables", "schemas", "types", "users", "tokens", "oidc", "roles"}
+	keys := []string{"tables", "schemas", "types", "users", "tokens", "oidc", "roles", "admin-roles"}
 	s.all.VisitAll(func(setting *pflag.Flag) {
 		if setting.Name != tableFlag && setting.Name != schemaFlag {
 			keys = append(keys, setting.Name)

@@ -12,3 +12,6 @@ func (e *Engine) NewAccount(ctx context.Context) *memory.Account { return e.quer
 
 // MemoryLimit returns the size of the budget that queries share.
 func (e *Engine) MemoryLimit() int64 { return e.config.Memory.Limit() }
+
+// MemoryUsed returns how much of it is held in all, and how much of that by queries.
+func (e *Engine) MemoryUsed() (all, queries int64) { return e.config.Memory.Used(), e.queries.Used() }

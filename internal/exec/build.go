@@ -16,6 +16,7 @@ type builder struct {
 	query *flow.Query
 	prune bool
 	scans []scanned
+	meter *Meter
 	// shared holds the rows of each With.
 	shared map[*plan.Shared]*sharedRows
 	// analysis is set under EXPLAIN ANALYZE.
@@ -41,6 +42,7 @@ func (b *builder) operator(node plan.Node) flow.Operator {
 	case *plan.Scan:
 		report := scan.NewReport(node.Table)
 		b.scans = append(b.scans, scanned{node, report})
+		b.meter.follow(b)
 		return scan.New(q, node, report, b.prune)
 	case *plan.Fetch:
 		input := b.build(node.Input)

@@ -5,6 +5,7 @@ package exec
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,6 +17,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
+	"github.com/shearwater-sql/shearwater/internal/storage"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
@@ -79,7 +81,7 @@ func (e *Engine) Write(ctx context.Context, statement *plan.Statement) (count in
 // execute calls run with the builder of a new query, and frees all that it held.
 func (e *Engine) execute(ctx context.Context, statement *plan.Statement, run func(*builder) error) (err error) {
 	defer func() {
-		if err != nil {
+		if err != nil && !errors.Is(err, storage.ErrUncertain) {
 			err = cmp.Or(ctx.Err(), err)
 		}
 	}()
@@ -93,7 +95,11 @@ func (e *Engine) execute(ctx context.Context, statement *plan.Statement, run fun
 	defer q.Spill.Close()
 	// A cancelled query does not wait for its temporary files to be freed.
 	defer context.AfterFunc(ctx, q.Spill.Close)()
-	return run(&builder{query: q, prune: !e.config.NoPruning})
+	b := &builder{query: q, prune: !e.config.NoPruning}
+	b.meter, _ = ctx.Value(meterKey{}).(*Meter)
+	b.meter.follow(b)
+	defer b.meter.settle()
+	return run(b)
 }
 
 // encode is the end of every query: each worker makes records of its own rows.
@@ -101,7 +107,7 @@ func encode(fields []types.Field, emit func(arrow.RecordBatch) error) flow.Sink 
 	return func(w *flow.Worker) flow.Push {
 		encoder := arrowio.NewEncoder(w.Memory, fields, func(record arrow.RecordBatch) error {
 			return w.Send(flow.Parcel{
-				Bytes:   recordBytes(record),
+				Bytes:   RecordBytes(record),
 				Deliver: func() error { return emit(record) },
 				Discard: record.Release,
 			})
@@ -112,7 +118,8 @@ func encode(fields []types.Field, emit func(arrow.RecordBatch) error) flow.Sink 
 	}
 }
 
-func recordBytes(record arrow.RecordBatch) (bytes int64) {
+// RecordBytes returns the size of a record's buffers.
+func RecordBytes(record arrow.RecordBatch) (bytes int64) {
 	for _, column := range record.Columns() {
 		bytes += int64(column.Data().SizeInBytes())
 	}

@@ -53,6 +53,7 @@ type binder struct {
 	analyzing bool
 	// listing means that only columns are wanted, for information_schema.
 	listing bool
+	systemState
 	parameters
 }
 

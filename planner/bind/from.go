@@ -60,6 +60,9 @@ func (b *binder) table(ref *pg.RangeVar, s *scope) relation {
 	if strings.EqualFold(name.Schema, catalog.InformationSchema) {
 		return b.informationTable(strings.ToLower(name.Table), ref.Location).knownAs(name)
 	}
+	if strings.EqualFold(name.Schema, catalog.SystemSchema) {
+		return b.systemTable(name.Table, ref.Location).knownAs(name)
+	}
 	var r relation
 	snapshot, err := b.snapshot(name)
 	if err == nil {

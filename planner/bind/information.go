@@ -4,10 +4,12 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
+	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
@@ -74,6 +76,12 @@ func (b *binder) list(fields []types.Field, rows [][]any) relation {
 				cells[i] = expr.Text(cell)
 			case int:
 				cells[i] = expr.Int(int64(cell))
+			case int64:
+				cells[i] = expr.Constant(vector.One(types.Int64, cell))
+			case float64:
+				cells[i] = expr.Constant(vector.One(types.Float64, cell))
+			case time.Time:
+				cells[i] = expr.Constant(vector.One(types.TimestampTZ, cell.UnixMicro()))
 			default:
 				cells[i] = expr.Null(fields[i].Type)
 			}
@@ -123,6 +131,9 @@ func (b *binder) viewRows() (rows [][]any) {
 // listedFields returns none for what cannot be read. It is still listed among the
 // tables, and a query of it says what is wrong.
 func (b *binder) listedFields(name catalog.Relation) (fields []types.Field) {
+	if name.TableName == catalog.Queries {
+		return b.Catalog.System().Fields()
+	}
 	if name.IsView {
 		rows, _ := b.viewAlone(name.TableName)
 		return rows.fields()

@@ -17,7 +17,9 @@ import (
 // nothing yet, since a statement may be bound many times or never run.
 type procedure func(b *binder, bound *plan.Statement, arguments []*pg.Node)
 
-var procedures = map[string]procedure{"refresh": (*binder).refresh, "optimize": (*binder).optimize, "vacuum": (*binder).vacuum}
+var procedures = map[string]procedure{
+	"cancel": (*binder).cancel, "optimize": (*binder).optimize, "refresh": (*binder).refresh, "vacuum": (*binder).vacuum,
+}
 
 func (b *binder) callProcedure(bound *plan.Statement, call *pg.FuncCall) {
 	name := b.builtinName(call.Funcname)

@@ -70,7 +70,10 @@ func (w *Worker) Send(parcel Parcel) error {
 		waiting := s.backlog(w.morsel)
 		waiting.parcels = append(waiting.parcels, parcel)
 		s.bytes += parcel.Bytes
-	}, func(s *stage) bool { return s.bytes <= lookahead || s.head == w.morsel && !s.delivering })
+	}, func(s *stage) bool {
+		// Clients that have stopped reading must not fill the budget between them.
+		return s.head == w.morsel && !s.delivering || s.bytes <= lookahead && w.Spill.Fits(s.bytes)
+	})
 	if w.ending {
 		// On a busy server, a query that is done must not queue for a core to say so.
 		return w.stopped()

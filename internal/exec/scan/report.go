@@ -25,6 +25,9 @@ type Report struct {
 	groupsByBloom, groupsByPageIndex, groupsByDictionary, groupsByThreshold atomic.Int64
 	rowsByPageIndex, rowsByThreshold, rows                                  atomic.Int64
 
+	morsels, morselsDone atomic.Int64
+
+	// mu guards groupsRead, and the setting of footers.
 	mu         sync.Mutex
 	groupsRead []groupRead
 }
@@ -100,16 +103,13 @@ type Skipped struct {
 
 // Figures returns the counts of a scan that has ended.
 func (r *Report) Figures() Figures {
-	files := map[int32]bool{}
-	for _, read := range r.groupsRead {
-		files[r.footers.RowGroups[read.id].File] = true
-	}
+	totals := r.Totals()
 	return Figures{
 		Table:        r.table.Name,
-		Files:        Fraction{int64(len(files)), int64(len(r.table.Files))},
-		RowGroups:    Fraction{int64(len(r.groupsRead)), int64(len(r.footers.RowGroups))},
+		Files:        totals.Files,
+		RowGroups:    totals.RowGroups,
 		Pages:        Fraction{r.counts.PagesRead.Load(), r.counts.PagesTotal.Load()},
-		Bytes:        Fraction{r.counts.BytesRead.Load(), r.visibleBytes()},
+		Bytes:        totals.Bytes,
 		IndexBytes:   r.counts.IndexBytes.Load(),
 		Rows:         r.rows.Load(),
 		FromMetadata: r.groupsFromMetadata,

@@ -99,6 +99,7 @@ func (s *scan) run(out flow.Sink) error {
 	}
 	toRead := s.withinLimit(groups)
 	morsels := s.cutMorsels(toRead)
+	s.report.morsels.Store(int64(len(morsels)))
 	s.lookahead = s.newLookahead(toRead)
 	err = s.query.Run(len(morsels), func(w *flow.Worker, push flow.Push) func(int) error {
 		reader := s.newRowReader(w, push)
@@ -108,6 +109,7 @@ func (s *scan) run(out flow.Sink) error {
 					return err
 				}
 			}
+			s.report.morselsDone.Add(1)
 			return nil
 		}
 	}, out)

@@ -54,7 +54,9 @@ func (s *scan) selectRowGroups() (groups candidates, err error) {
 	if s.footers, err = s.Table.Footers(s.query.Context, files.zones); err != nil {
 		return groups, err
 	}
+	s.report.mu.Lock()
 	s.report.footers = s.footers
+	s.report.mu.Unlock()
 	groups = candidates{memory.Alloc[int32](s.arena, len(files.zones))[:0], memory.Alloc[stepSet](s.arena, len(files.zones))[:0]}
 	for i, index := range files.zones {
 		file := s.footers.Files[index]

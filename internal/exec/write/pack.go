@@ -227,7 +227,7 @@ func (p *packer) flush() error {
 // encode runs a stage of its own, beside the one that brings the rows, with a morsel
 // for each column.
 func (p *packer) encode(g *rowGroup) error {
-	q := &flow.Query{Context: p.ctx, Memory: p.query.Memory, Scheduler: p.query.Scheduler, Workers: p.query.Workers}
+	q := &flow.Query{Context: p.ctx, Memory: p.query.Memory, Spill: p.query.Spill, Scheduler: p.query.Scheduler, Workers: p.query.Workers}
 	g.columns = make([]*parquet.Column, len(p.fields))
 	err := q.Run(len(p.fields), func(*flow.Worker, flow.Push) func(int) error {
 		return func(i int) (err error) {

@@ -1,0 +1,105 @@
+package activity
+
+import (
+	"time"
+
+	"github.com/shearwater-sql/shearwater/internal/expr/types"
+	"github.com/shearwater-sql/shearwater/internal/fault"
+)
+
+// A View is the registry as one user may see and change it. It implements catalog.System.
+type View struct {
+	Registry      *Registry
+	User, Subject string
+	// IsAdministrator extends it to the queries of all users.
+	IsAdministrator bool
+}
+
+// A column of system.queries. A nil value is NULL.
+type column struct {
+	name  string
+	of    *types.Type
+	value func(*Status) any
+}
+
+var columns = []column{
+	text("id", func(s *Status) string { return s.ID }),
+	text("user_name", func(s *Status) string { return s.User }),
+	text("state", func(s *Status) string { return string(s.State) }),
+	text("kind", func(s *Status) string { return string(s.Kind) }),
+	text("sql", func(s *Status) string { return s.SQL }),
+	{"started_at", types.TimestampTZ, func(s *Status) any { return s.Started }},
+	milliseconds("duration_ms", func(s *Status) time.Duration { return s.Duration }),
+	milliseconds("queue_ms", func(s *Status) time.Duration { return s.QueueTime }),
+	milliseconds("client_ms", func(s *Status) time.Duration { return s.ClientTime }),
+	{"row_count", types.Int64, func(s *Status) any { return s.Rows }},
+	figure("files_read", func(s *Status) int64 { return s.Figures.Files.Read }),
+	figure("files_total", func(s *Status) int64 { return s.Figures.Files.Total }),
+	figure("row_groups_read", func(s *Status) int64 { return s.Figures.RowGroups.Read }),
+	figure("row_groups_total", func(s *Status) int64 { return s.Figures.RowGroups.Total }),
+	figure("bytes_read", func(s *Status) int64 { return s.Figures.Bytes.Read }),
+	figure("bytes_skipped", func(s *Status) int64 { return s.Skipped(s.Figures.Bytes) }),
+	figure("bytes_spilled", func(s *Status) int64 { return s.Figures.SpilledBytes }),
+	figure("peak_memory_bytes", func(s *Status) int64 { return s.Figures.PeakMemory }),
+	text("error", func(s *Status) string { return s.Error }),
+	text("label", func(s *Status) string { return s.Label }),
+	text("client", func(s *Status) string { return s.Client }),
+}
+
+func text(name string, get func(*Status) string) column {
+	return column{name, types.Text, func(s *Status) any { return nullIf(get(s) == "", get(s)) }}
+}
+
+func milliseconds(name string, get func(*Status) time.Duration) column {
+	return column{name, types.Float64, func(s *Status) any { return Milliseconds(get(s)) }}
+}
+
+func figure(name string, get func(*Status) int64) column {
+	return column{name, types.Int64, func(s *Status) any { return nullIf(s.Figures.Confidential, get(s)) }}
+}
+
+func nullIf(absent bool, value any) any {
+	if absent {
+		return nil
+	}
+	return value
+}
+
+// Milliseconds is how people are shown a duration.
+func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+// Fields are those of system.queries.
+func (View) Fields() (fields []types.Field) {
+	for _, c := range columns {
+		fields = append(fields, types.Field{Name: c.name, Type: c.of})
+	}
+	return fields
+}
+
+func (v View) shows(request *Request) bool { return v.IsAdministrator || request.Subject == v.Subject }
+
+// Rows are those of system.queries, now.
+func (v View) Rows() (rows [][]any) {
+	for _, status := range v.Registry.List(v.shows) {
+		// An administrator is told no more than anyone of their own queries, which
+		// they could shape to probe a row filter of theirs.
+		if status.Subject != v.Subject {
+			status.Figures.Confidential = false
+		}
+		row := make([]any, len(columns))
+		for i, c := range columns {
+			row[i] = c.value(&status)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// Cancel ends one query. It fails alike for another's and for one that has ended.
+func (v View) Cancel(id string) error {
+	cause := Cancellation("the query was cancelled by %s", v.User)
+	if v.Registry.Cancel(cause, func(other string, request *Request) bool { return other == id && v.shows(request) }) {
+		return nil
+	}
+	return fault.NotFound.Errorf("no query that you may cancel is running or queued on this server with the id %.64q; system.queries lists them", id)
+}
