@@ -43,7 +43,7 @@ func (a *aggregation) consume(w *flow.Worker) flow.Push {
 }
 
 func (a *aggregation) addToSet(w *flow.Worker, s *set, allKeys *vector.Batch, portions []portion) error {
-	keys := &vector.Batch{Len: allKeys.Len, Columns: pick(allKeys.Columns, s.keys)}
+	keys := &vector.Batch{Len: allKeys.Len, Columns: flow.Pick(allKeys.Columns, s.keys)}
 	for i, p := range portions {
 		if distinct := s.distinct[i]; distinct != nil && p.Len > 0 {
 			distinct.tableOf(w).insert(w.Arena, slices.Concat(p.of(w.Arena, keys).Columns, p.Columns), p.Len)

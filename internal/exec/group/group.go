@@ -74,10 +74,10 @@ func (a *aggregation) makeSets(q *flow.Query, account *memory.Account) {
 	}
 	for number, keys := range sets {
 		s := &set{number: number, keys: slices.Compact(slices.Sorted(slices.Values(keys))), distinct: make([]*grouper, len(a.feeds))}
-		s.groups = newGrouper(q, account, pick(keyTypes, s.keys), a.functions)
+		s.groups = newGrouper(q, account, flow.Pick(keyTypes, s.keys), a.functions)
 		for i, f := range a.feeds {
 			if f.distinct {
-				s.distinct[i] = newGrouper(q, account, append(pick(keyTypes, s.keys), typesOf(f.values)...), nil)
+				s.distinct[i] = newGrouper(q, account, append(flow.Pick(keyTypes, s.keys), typesOf(f.values)...), nil)
 			}
 		}
 		a.sets = append(a.sets, s)
@@ -164,7 +164,7 @@ func (a *aggregation) rollUp(w *flow.Worker, coarser []*set, keys []*vector.Vect
 	}
 	for _, s := range coarser {
 		err := w.Nested(func() error {
-			s.groups.tableOf(w).absorb(w.Arena, pick(keys, s.keys), exports, len(c.groups))
+			s.groups.tableOf(w).absorb(w.Arena, flow.Pick(keys, s.keys), exports, len(c.groups))
 			return s.groups.relieve(w)
 		})
 		if err != nil {
@@ -172,14 +172,6 @@ func (a *aggregation) rollUp(w *flow.Worker, coarser []*set, keys []*vector.Vect
 		}
 	}
 	return nil
-}
-
-func pick[T any](all []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = all[position]
-	}
-	return picked
 }
 
 func typesOf(values []*expr.Expr) []*types.Type {

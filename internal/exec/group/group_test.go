@@ -27,12 +27,12 @@ type query struct {
 func newQuery(t testing.TB, columns []*types.Type, keys ...int) *query {
 	input := exectest.Input(0, columns...)
 	q := &query{t, &plan.Aggregate{Unary: plan.Unary{Input: input}}, input.Columns()}
-	q.Keys = plan.Keep(pick(q.columns, keys))
+	q.Keys = plan.Keep(flow.Pick(q.columns, keys))
 	return q
 }
 
 func (q *query) call(name string, args ...int) *plan.AggregateCall {
-	function, coerced, err := aggregate.Bind(&expr.Env{Zone: time.UTC}, name, pick(q.columns, args))
+	function, coerced, err := aggregate.Bind(&expr.Env{Zone: time.UTC}, name, flow.Pick(q.columns, args))
 	if err != nil {
 		q.Fatal(err)
 	}

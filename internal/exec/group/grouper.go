@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// Merging by lookups costs a lookup in each other table for every group, and
-	// merging by partitions costs about as much as lookupsPerInsert of them.
-	lookupsPerInsert = 3
+	// Merging by lookups costs every group a lookup in half of the other tables.
+	// With more than mostOthers, merging by partitions costs less.
+	mostOthers = 5
 	// cheapLookups take less time than setting up partitions.
 	cheapLookups = 1 << 17
 	// smallTable is how many groups are spilled at a time while holding more is futile.
@@ -80,8 +80,8 @@ func (g *grouper) tableOf(w *flow.Worker) *table {
 	return g.tables[w.Index]
 }
 
-// relieve moves a worker's table to disk if memory is short. Without keys that
-// would not help, as the one group must come back whole.
+// relieve moves a worker's table to disk if memory is short, and otherwise readies
+// it for more. Without keys neither would help, as the one group must come back whole.
 func (g *grouper) relieve(w *flow.Worker) error {
 	t := g.tables[w.Index]
 	if t.keys == nil {
@@ -89,6 +89,7 @@ func (g *grouper) relieve(w *flow.Worker) error {
 	}
 	early := t.len() >= smallTable && g.futile.Load() && t.barelyReduces()
 	if !early && !g.q.Spill.Needed(t.account) {
+		t.makeRoom(w)
 		return nil
 	}
 	g.futile.Store(t.barelyReduces())
@@ -113,7 +114,7 @@ func (g *grouper) finish(out flow.Sink, visit visitor) error {
 		return g.finishOneGroup(tables, out, visit)
 	case g.spilled != nil:
 		return g.finishSpilled(tables, out, visit)
-	case others <= lookupsPerInsert || others*total <= cheapLookups:
+	case others <= mostOthers || others*total <= cheapLookups:
 		return g.finishByLookups(tables, out, visit)
 	default:
 		return g.finishByPartitions(tables, total, out, visit)

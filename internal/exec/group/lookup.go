@@ -12,82 +12,85 @@ import (
 // with the first table that has it, after looking it up in the later ones. Where
 // the input was clustered by key, hardly any is found, and states are read in place.
 func (g *grouper) finishByLookups(tables []*table, out flow.Sink, visit visitor) error {
-	type morsel struct{ table, start, groups int }
-	var morsels []morsel
+	for i := 1; i < len(tables); i++ {
+		tables[i].yielded = memory.Grow[bool](tables[i].account, nil, tables[i].len())
+	}
 	for i, t := range tables {
-		for start, step := 0, t.chunkRows(g.q); start < t.len(); start += step {
-			morsels = append(morsels, morsel{i, start, min(step, t.len()-start)})
+		step := t.chunkRows(g.q)
+		err := g.q.Run((t.len()+step-1)/step, func(w *flow.Worker, push flow.Push) func(int) error {
+			l := &lookups{grouper: g, later: tables[i+1:]}
+			for _, other := range l.later {
+				l.finders = append(l.finders, other.keys.NewFinder())
+			}
+			return func(morsel int) error {
+				groups := t.unyielded(w.Arena, morsel*step, min(morsel*step+step, t.len()))
+				if len(groups) == 0 {
+					return nil
+				}
+				scratch := g.account.Child()
+				defer scratch.Close()
+				return visit(w, push, l.withLater(w.Arena, scratch, t.chunk(w.Arena, groups)))
+			}
+		}, out)
+		if err != nil {
+			return err
 		}
 	}
-	return g.q.Run(len(morsels), func(w *flow.Worker, push flow.Push) func(int) error {
-		l := &lookups{grouper: g, tables: tables}
-		for _, t := range tables {
-			l.finders = append(l.finders, t.keys.NewFinder())
-		}
-		return func(i int) error {
-			m := morsels[i]
-			c := l.withoutEarlier(w.Arena, m.table, tables[m.table].chunk(w.Arena, vector.Sequence(w.Arena, m.start, m.groups)))
-			if len(c.groups) == 0 {
-				return nil
-			}
-			scratch := g.account.Child()
-			defer scratch.Close()
-			return visit(w, push, l.withLater(w.Arena, scratch, m.table, c))
-		}
-	}, out)
+	return nil
+}
+
+// unyielded returns the groups from start up to end that no earlier table had.
+func (t *table) unyielded(arena *memory.Arena, start, end int) []int32 {
+	if t.yielded == nil {
+		return vector.Sequence(arena, start, end-start)
+	}
+	groups := vector.RowsWhere(arena, vector.Not(arena, t.yielded[start:end]))
+	for i := range groups {
+		groups[i] += int32(start)
+	}
+	return groups
 }
 
 // lookups is one worker's part in finishByLookups.
 type lookups struct {
 	grouper *grouper
-	tables  []*table
+	later   []*table
 	finders []*keys.Finder
 }
 
-// withoutEarlier drops the groups that a table before own has.
-func (l *lookups) withoutEarlier(arena *memory.Arena, own int, c chunk) chunk {
-	for _, finder := range l.finders[:own] {
-		if rows := rowsWhere(arena, finder.Find(arena, c.keys, len(c.groups)), false); len(rows) < len(c.groups) {
-			c = c.only(arena, rows)
-		}
-	}
-	return c
-}
-
-// withLater merges in what the tables after own have of the groups. If that is
+// withLater merges in what the later tables have of the groups. If that is
 // anything, the result has states of its own, which are charged to scratch.
-func (l *lookups) withLater(arena *memory.Arena, scratch *memory.Account, own int, c chunk) chunk {
-	if len(c.states) == 0 {
-		return c
-	}
+func (l *lookups) withLater(arena *memory.Arena, scratch *memory.Account, c chunk) chunk {
 	merged, copied := c, false
 	merge := func(into []int32, source []aggregate.State, from []int32) {
 		for i, state := range merged.states {
 			aggregate.Merge(arena, state, into, source[i], from)
 		}
 	}
-	for other := own + 1; other < len(l.tables); other++ {
-		found := l.finders[other].Find(arena, c.keys, len(c.groups))
-		rows := rowsWhere(arena, found, true)
+	for i, other := range l.later {
+		found := l.finders[i].Find(arena, c.keys, len(c.groups))
+		rows := rowsFound(arena, found)
 		if len(rows) == 0 {
 			continue
+		}
+		vector.Gather(found, found, rows)
+		for _, group := range found[:len(rows)] {
+			other.yielded[group] = true // no other worker has this key
 		}
 		if !copied {
 			merged.states, merged.groups, copied = newStates(scratch, l.grouper.functions), vector.Sequence(arena, 0, len(c.groups)), true
 			resize(merged.states, len(c.groups))
 			merge(merged.groups, c.states, c.groups)
 		}
-		vector.Gather(found, found, rows)
-		merge(rows, l.tables[other].states, found[:len(rows)])
+		merge(rows, other.states, found[:len(rows)])
 	}
 	return merged
 }
 
-// rowsWhere returns the rows whose keys were found, or those whose keys were not.
-func rowsWhere(arena *memory.Arena, numbers []int32, found bool) []int32 {
+func rowsFound(arena *memory.Arena, numbers []int32) []int32 {
 	flags := memory.Alloc[bool](arena, len(numbers))
 	for i, number := range numbers {
-		flags[i] = (number != keys.Absent) == found
+		flags[i] = number != keys.Absent
 	}
 	return vector.RowsWhere(arena, flags)
 }

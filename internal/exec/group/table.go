@@ -32,6 +32,10 @@ type table struct {
 	// stateAccount is the part of account that the states hold.
 	stateAccount *memory.Account
 	rows         int // inserted so far
+	forecast     forecast
+	reserved     int // groups
+	// yielded flags, while tables are merged, the groups that went out with an earlier one.
+	yielded []bool
 }
 
 // A chunk is a few groups of a table. It is valid until the worker's Arena is reset.
@@ -89,14 +93,14 @@ func (t *table) add(arena *memory.Arena, uses []use, groups []int32, values []*v
 		}
 	default:
 		for _, u := range uses {
-			t.states[u.state].Add(arena, groups, pick(values, u.inputs))
+			t.states[u.state].Add(arena, groups, flow.Pick(values, u.inputs))
 		}
 	}
 }
 
 func (t *table) addTo(arena *memory.Arena, uses []use, group int32, values []*vector.Vector, n int) {
 	for _, u := range uses {
-		t.states[u.state].AddTo(arena, group, pick(values, u.inputs), n)
+		t.states[u.state].AddTo(arena, group, flow.Pick(values, u.inputs), n)
 	}
 }
 
@@ -177,11 +181,4 @@ func (c chunk) exports(arena *memory.Arena) [][]*vector.Vector {
 		exports[i] = state.Export(arena, c.groups)
 	}
 	return exports
-}
-
-// only returns the given rows of c.
-func (c chunk) only(arena *memory.Arena, rows []int32) chunk {
-	groups := memory.Alloc[int32](arena, len(rows))
-	vector.Gather(groups, c.groups, rows)
-	return chunk{(&vector.Batch{Columns: c.keys}).Take(arena, rows).Columns, c.states, groups}
 }

@@ -62,7 +62,7 @@ func (j *join) newCollection() *collection {
 // a table of them.
 func (j *join) buildingBytes(rows int64) int64 {
 	width := 0
-	for _, t := range slices.Concat(j.right.types[:j.right.kept], pick(j.right.types, j.right.keys)) {
+	for _, t := range slices.Concat(j.right.types[:j.right.kept], flow.Pick(j.right.types, j.right.keys)) {
 		width += t.Layout().Width()
 	}
 	if len(j.Keys) > 0 {

@@ -50,7 +50,7 @@ func spanOf[T int32 | int64](a, b *vector.Vector) uint64 {
 func (c *collection) split(chunks []chunk, count int) ([]*shard, error) {
 	shards := make([]*shard, count)
 	for i := range shards {
-		shards[i] = &shard{chunks: slices.Clone(chunks), keys: keys.NewTable(c.account, pick(c.right.types, c.right.keys))}
+		shards[i] = &shard{chunks: slices.Clone(chunks), keys: keys.NewTable(c.account, flow.Pick(c.right.types, c.right.keys))}
 	}
 	if count > 1 {
 		if err := c.runBatches(len(chunks), func(w *flow.Worker, _ flow.Push) func(int) error {

@@ -109,15 +109,7 @@ func (s *side) arrange(input flow.Operator) flow.Operator {
 }
 
 // keysOf returns the keys of arranged rows.
-func (s *side) keysOf(batch *vector.Batch) []*vector.Vector { return pick(batch.Columns, s.keys) }
-
-func pick[T any](items []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, at := range positions {
-		picked[i] = items[at]
-	}
-	return picked
-}
+func (s *side) keysOf(batch *vector.Batch) []*vector.Vector { return flow.Pick(batch.Columns, s.keys) }
 
 // matchable returns the right rows that no NULL key keeps from matching, or nil
 // if that is all of them.
@@ -169,7 +161,7 @@ func (m mapping) fill(arena *memory.Arena, batch *vector.Batch, source []*vector
 	if len(m.from) == 0 {
 		return
 	}
-	columns := pick(source, m.from)
+	columns := flow.Pick(source, m.from)
 	switch {
 	case rows == nil:
 	case allEqual(rows):

@@ -26,7 +26,7 @@ func (t *Table) insertAscending(arena *memory.Arena, lanes []lane, n int) []int3
 		return nil
 	}
 	packed, numbers := t.layout.pack(arena, lanes, n), memory.Alloc[int32](arena, n)
-	t.packed = memory.Grow(t.account, t.packed, t.count+n)
+	t.growPacked(n)
 	if t.count == 0 {
 		t.packed[0] = packed[0]
 	}

@@ -2,6 +2,7 @@ package keys
 
 import (
 	"encoding/binary"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -14,6 +15,10 @@ import (
 const (
 	inlineBytes  = 12
 	largestChunk = 256 << 10
+	// Text is read back as a dictionary if each value is in keysPerEntry keys on
+	// average, and there are at most largestDictionary values.
+	keysPerEntry      = 4
+	largestDictionary = 1 << 17
 )
 
 // An entry holds a short string, or the chunk and offset of a longer one. It has
@@ -30,6 +35,9 @@ type interner struct {
 	entries []entry
 	chunks  [][]byte
 	null    int32 // the number of NULL, or Absent
+
+	mu  sync.Mutex     // readers share all
+	all *vector.Vector // the entries, once they have been asked for
 }
 
 func (in *interner) at(number int32) string {
@@ -112,6 +120,18 @@ func (in *interner) touchBytes(numbers []int32) (sum byte) {
 		}
 	}
 	return sum
+}
+
+// dictionary returns all the strings by number. Whoever is given codes into it hashes,
+// copies or computes on each string once.
+func (in *interner) dictionary(t *types.Type) *vector.Vector {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if size := len(in.entries); in.all == nil || in.all.Len() < size {
+		in.account.MustReserve(int64(size) * int64(t.Layout().Width()+1))
+		in.all = internedValues(nil, in, t, vector.Sequence(nil, 0, size))
+	}
+	return in.all
 }
 
 func internedValues(arena *memory.Arena, in *interner, t *types.Type, numbers []int32) *vector.Vector {

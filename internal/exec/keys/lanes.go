@@ -177,9 +177,14 @@ func (t *Table) chooseFillers(lanes []lane, first int, nulls []bool) {
 }
 
 // decode returns the column's values in packed keys. It has no samples.
-func (c *column) decode(arena *memory.Arena, l *layout, packed []uint64) *vector.Vector {
+func (c *column) decode(arena *memory.Arena, t *Table, packed []uint64) *vector.Vector {
+	l := &t.layout
 	if c.interner != nil {
-		return internedValues(arena, c.interner, c.typ, unpack[int32](arena, l, c.firstLane, packed))
+		numbers := unpack[int32](arena, l, c.firstLane, packed)
+		if size := len(c.interner.entries); size <= min(t.count/keysPerEntry, largestDictionary) {
+			return vector.Indexed(c.interner.dictionary(c.typ), numbers)
+		}
+		return internedValues(arena, c.interner, c.typ, numbers)
 	}
 	var v *vector.Vector
 	nullLane := c.firstLane + 1

@@ -123,7 +123,7 @@ func (t *Table) insertLanes(arena *memory.Arena, lanes []lane, n int) []int32 {
 	}
 	t.makeRoom(arena, lanes, n)
 	packed := t.layout.pack(arena, lanes, n)
-	t.packed = memory.Grow(t.account, t.packed, (t.count+n)*t.layout.words)
+	t.growPacked(n)
 	switch {
 	case t.direct != nil:
 		t.insertDirect(packed, numbers)
@@ -134,6 +134,11 @@ func (t *Table) insertLanes(arena *memory.Arena, lanes []lane, n int) []int32 {
 	}
 	t.packed = t.packed[:t.count*t.layout.words]
 	return numbers
+}
+
+// growPacked makes packed long enough for n more keys, and for those expected.
+func (t *Table) growPacked(n int) {
+	t.packed = memory.Grow(t.account, t.packed, max(t.count+n, t.expected)*t.layout.words)
 }
 
 // keepSamples copies the first row of each new key, for the columns whose lanes
@@ -161,7 +166,7 @@ func (t *Table) Keys(arena *memory.Arena, start, end int) []*vector.Vector {
 	return t.KeysAt(arena, vector.Sequence(arena, start, end-start))
 }
 
-// KeysAt returns the keys with the given numbers, as flat columns that are valid
+// KeysAt returns the keys with the given numbers, as columns that are valid
 // until arena is reset.
 func (t *Table) KeysAt(arena *memory.Arena, numbers []int32) []*vector.Vector {
 	words := t.layout.words
@@ -181,7 +186,7 @@ func (t *Table) KeysAt(arena *memory.Arena, numbers []int32) []*vector.Vector {
 		case t.soleInterner() != nil:
 			columns[i] = internedValues(arena, c.interner, c.typ, numbers)
 		default:
-			columns[i] = c.decode(arena, &t.layout, packed)
+			columns[i] = c.decode(arena, t, packed)
 		}
 	}
 	return columns

@@ -64,7 +64,7 @@ func (w *write) writeArranged(rows flow.Operator, columns []plan.Column, mixed [
 	}
 	run, partitionKeys := newTag(d.Layout), placesOf(d, d.PartitionBy)
 	return w.pack(rows, func(batch *vector.Batch, row int) (section, error) {
-		partition, err := w.tx.Partition(pick(batch.Columns, partitionKeys), row)
+		partition, err := w.tx.Partition(flow.Pick(batch.Columns, partitionKeys), row)
 		return section{partition: partition, tag: run}, err
 	})
 }
@@ -75,12 +75,4 @@ func placesOf(d delta.Definition, names []string) []int {
 		places[i] = d.Index(name)
 	}
 	return places
-}
-
-func pick[T any](all []T, places []int) []T {
-	picked := make([]T, len(places))
-	for i, place := range places {
-		picked[i] = all[place]
-	}
-	return picked
 }

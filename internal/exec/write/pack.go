@@ -156,7 +156,7 @@ func (p *packer) add(batch *vector.Batch) error {
 		if differs(n - 1) {
 			n = sort.Search(n, differs)
 		}
-		if err := p.addSection(current, (&vector.Batch{Len: batch.Len, Columns: pick(batch.Columns, p.places)}).Slice(start, start+n)); err != nil {
+		if err := p.addSection(current, (&vector.Batch{Len: batch.Len, Columns: flow.Pick(batch.Columns, p.places)}).Slice(start, start+n)); err != nil {
 			return err
 		}
 		start += n

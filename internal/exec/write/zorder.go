@@ -30,14 +30,14 @@ func (w *write) withZValues(rows flow.Operator, columns []plan.Column, dimension
 		s := &sample{account: w.query.Memory.Child(), random: rand.New(rand.NewPCG(1, 2)), stride: 1}
 		defer s.account.Close()
 		rows = w.engine.Hold(watch(rows, func(w *flow.Worker, batch *vector.Batch) error {
-			s.offer(w.Arena, pick(batch.Columns, dimensions))
+			s.offer(w.Arena, flow.Pick(batch.Columns, dimensions))
 			return nil
 		}), columns)
 		scales := sync.OnceValue(s.sorted)
 		return rows(func(w *flow.Worker) flow.Push {
 			push := out(w)
 			return func(batch *vector.Batch) error {
-				z := zValues(w.Arena, pick(batch.Columns, dimensions), scales())
+				z := zValues(w.Arena, flow.Pick(batch.Columns, dimensions), scales())
 				return push(&vector.Batch{Len: batch.Len, Columns: append(slices.Clip(batch.Columns), z)})
 			}
 		})
