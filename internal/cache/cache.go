@@ -48,6 +48,9 @@ type Cache struct{ metadata, data *Shelf }
 // budget for what it holds, and gives that up when the budget runs short.
 func New(budget *memory.Account, dataBytes int64) *Cache {
 	c := &Cache{newShelf(budget, budget.Limit()/metadataShare), newShelf(budget, min(dataBytes, budget.Limit()))}
+	if c.data != nil {
+		c.data.noticed = newDoorkeeper(c.data.capacity)
+	}
 	budget.OnShortage(func(bytes int64) {
 		c.metadata.evict(bytes - c.data.evict(bytes+budget.Limit()/spareShare))
 	})
@@ -98,7 +101,7 @@ type Shelf struct {
 	entries  *otter.Cache[Key, entry]
 	account  *memory.Account
 	capacity int64
-	noticed  doorkeeper
+	noticed  doorkeeper // only for data
 	evicting sync.Mutex
 }
 
@@ -111,7 +114,7 @@ func newShelf(budget *memory.Account, capacity int64) *Shelf {
 	if capacity <= 0 {
 		return nil
 	}
-	s := &Shelf{account: budget.Child(), capacity: capacity, noticed: newDoorkeeper(capacity)}
+	s := &Shelf{account: budget.Child(), capacity: capacity}
 	s.entries = otter.Must(&otter.Options[Key, entry]{
 		MaximumWeight:    uint64(capacity),
 		Weigher:          func(_ Key, e entry) uint32 { return uint32(e.bytes) },
@@ -126,6 +129,23 @@ func newShelf(budget *memory.Account, capacity int64) *Shelf {
 // Admits reports whether a value of this size is small enough to be kept.
 func (s *Shelf) Admits(bytes int64) bool {
 	return s != nil && bytes <= min(s.capacity/valueShare, math.MaxInt32)
+}
+
+// Room returns how many more bytes the shelf can take with nothing being evicted.
+func (s *Shelf) Room() int64 {
+	if s == nil {
+		return 0
+	}
+	return min(s.capacity-s.account.Used(), s.account.Free())
+}
+
+// Has reports whether key has a value, which may be nil.
+func (s *Shelf) Has(key Key) bool {
+	if s == nil {
+		return false
+	}
+	_, has := s.entries.GetIfPresent(key)
+	return has
 }
 
 // evict frees at least bytes if the shelf holds as much, and returns how many.

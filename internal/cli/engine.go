@@ -56,7 +56,7 @@ func openEngine(ctx context.Context, settings config.Engine, root string) (serve
 	if err != nil {
 		return server.Config{}, err
 	}
-	engine := exec.New(exec.Config{Memory: budget, NoPruning: settings.NoPruning, TempDir: string(settings.TempDir)})
+	engine := exec.New(exec.Config{Memory: budget, Warm: remembered, NoPruning: settings.NoPruning, TempDir: string(settings.TempDir)})
 	return server.Config{Catalog: opened, Engine: engine}, nil
 }
 

@@ -13,10 +13,11 @@ import (
 
 // A builder makes the operators of one query.
 type builder struct {
-	query *flow.Query
-	prune bool
-	scans []scanned
-	meter *Meter
+	query  *flow.Query
+	prune  bool
+	warmer *scan.Warmer
+	scans  []scanned
+	meter  *Meter
 	// shared holds the rows of each With.
 	shared map[*plan.Shared]*sharedRows
 	// analysis is set under EXPLAIN ANALYZE.

@@ -11,7 +11,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/shearwater-sql/shearwater/internal/arrowio"
+	"github.com/shearwater-sql/shearwater/internal/cache"
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
+	"github.com/shearwater-sql/shearwater/internal/exec/scan"
 	"github.com/shearwater-sql/shearwater/internal/exec/spill"
 	"github.com/shearwater-sql/shearwater/internal/exec/write"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
@@ -28,6 +30,8 @@ const defaultBatchRows = 4096
 type Config struct {
 	// Memory is the budget that all queries share.
 	Memory *memory.Account
+	// Warm, if set, is filled with the columns in use while no query is running.
+	Warm *cache.Cache
 	// Workers is how many cores to use; zero means all.
 	Workers int
 	// BatchRows is how many rows to process at once; zero picks a good number.
@@ -46,14 +50,19 @@ type Engine struct {
 	scheduler *flow.Scheduler
 	// queries is the part of the budget that running queries hold.
 	queries *memory.Account
+	warmer  *scan.Warmer
 }
 
 // New returns an engine.
 func New(config Config) *Engine {
 	config.Workers = cmp.Or(config.Workers, runtime.GOMAXPROCS(0))
 	config.BatchRows = cmp.Or(config.BatchRows, defaultBatchRows)
-	return &Engine{config, flow.NewScheduler(config.Workers), config.Memory.Child()}
+	scheduler := flow.NewScheduler(config.Workers)
+	return &Engine{config: config, scheduler: scheduler, queries: config.Memory.Child(), warmer: scan.NewWarmer(config.Warm, config.Memory, scheduler)}
 }
+
+// AwaitWarm returns once the engine has nothing left to bring into the cache.
+func (e *Engine) AwaitWarm() { e.warmer.Wait() }
 
 // Run runs a statement, and calls emit with each record of its result, in order
 // and one at a time. The query waits while emit does, and stops when emit fails
@@ -95,7 +104,7 @@ func (e *Engine) execute(ctx context.Context, statement *plan.Statement, run fun
 	defer q.Spill.Close()
 	// A cancelled query does not wait for its temporary files to be freed.
 	defer context.AfterFunc(ctx, q.Spill.Close)()
-	b := &builder{query: q, prune: !e.config.NoPruning}
+	b := &builder{query: q, warmer: e.warmer, prune: !e.config.NoPruning}
 	b.meter, _ = ctx.Value(meterKey{}).(*Meter)
 	b.meter.follow(b)
 	defer b.meter.settle()

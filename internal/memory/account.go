@@ -175,6 +175,13 @@ func (a *Account) Peak() int64 {
 	return a.peak
 }
 
+// Free returns how much of the whole budget no one holds.
+func (a *Account) Free() int64 {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	return a.budget.free()
+}
+
 // Limit returns the size of the whole budget.
 func (a *Account) Limit() int64 {
 	if a == nil {

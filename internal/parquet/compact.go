@@ -16,6 +16,9 @@ const (
 	// Codes that take less than a byte for every longRuns entries are mostly runs of
 	// a hundred or more, which are quick to read as they are.
 	longRuns = 32
+	// A dictionary of integers is expanded if it has largeDictionary entries, and one
+	// for every fewRepeats rows. Looking a code up in it would miss the core's cache.
+	largeDictionary, fewRepeats = 8 << 10, 8
 	// compactRows are rewritten at a time. A multiple of 8 fills whole bytes.
 	compactRows = 2048
 )
@@ -26,17 +29,23 @@ const (
 // reader pays for both on every row. An aligned page has one packed run with a
 // place for each entry. Integers that lie close together become such a run too,
 // so that a scan moves a third of the bytes.
-func (p *page) compact(leaf *Column, d *dictionary, held *holding) (*page, error) {
+func (p *page) compact(c *chunkReader, d *dictionary, held *holding) (*page, error) {
+	leaf := c.leaf
 	kept := &page{header: p.header, rows: p.rows}
 	entries, layout := int(p.header.entries), leaf.Type.Layout()
 	worthwhile := func(bitsEach int) bool {
-		return leaf.repetition == 0 && entries*bitsEach/8 <= mostGrowth*(len(p.values.fixed)+len(p.definitions))
+		return leaf.repetition == 0 && entries*bitsEach/8 <= mostGrowth*(len(p.values.fixed)+len(p.codes)+len(p.definitions))
 	}
-	switch least, span := rangeOf(layout, p.values.fixed); {
-	case d != nil:
+	least, span := rangeOf(layout, p.values.fixed)
+	if d != nil && leaf.repetition == 0 && d.values.Len() >= largeDictionary && int64(d.values.Len())*fewRepeats >= c.rows {
+		least, span = d.extent()
+	}
+	narrows := bits.Len64(span) <= min(4*layout.Width(), encoding.WidestQuickCode)
+	switch {
+	case d != nil && !narrows:
 		kept.codeWidth = bits.Len(uint(d.values.Len() - either(p.definitions == nil, 1, 0)))
 		kept.aligned = leaf.repetition == 0 && d.values.Len() > 0 && kept.codeWidth > 0 && longRuns*(len(p.codes)+len(p.definitions)) >= entries
-	case bits.Len64(span) <= min(4*layout.Width(), encoding.WidestQuickCode):
+	case narrows:
 		kept.least, kept.codeWidth = least, max(1, bits.Len64(span))
 		kept.narrowed = worthwhile(kept.codeWidth)
 		kept.aligned = kept.narrowed
@@ -79,7 +88,7 @@ func (p *page) align(from cursor, held *holding) error {
 		switch {
 		case err != nil:
 			return err
-		case from.dictionary != nil:
+		case from.dictionary != nil && !p.narrowed:
 			codes.Append(v.Codes)
 		case !p.narrowed:
 			p.values.fixed = append(p.values.fixed, bytesOf(v)...)
@@ -111,7 +120,7 @@ func rangeOf(layout types.Layout, fixed []byte) (least int64, span uint64) {
 // distances returns how far each value is above least. What is under a NULL is cut to fit.
 func distances[T int32 | int64](arena *memory.Arena, v *vector.Vector, least int64, width int) []int32 {
 	codes, mask := memory.Alloc[int32](arena, v.Len()), int32(1)<<width-1
-	for i, value := range vector.Values[T](v) {
+	for i, value := range vector.Values[T](v.Flatten(arena)) {
 		codes[i] = int32(int64(value)-least) & mask
 	}
 	return codes

@@ -26,6 +26,8 @@ type inMemory struct {
 
 func (m inMemory) Open(context.Context, storage.Object) (storage.File, error) { return m, nil }
 
+func (inMemory) Verify(context.Context, storage.Object) error { return nil }
+
 func (inMemory) Close() error { return nil }
 
 func (m inMemory) ReadAt(_ context.Context, p []byte, offset int64) error {

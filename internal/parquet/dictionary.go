@@ -17,6 +17,8 @@ type dictionary struct {
 	values *vector.Vector
 	// withNull returns the values and then a NULL, always at one address.
 	withNull func() *vector.Vector
+	// extent returns the rangeOf the values.
+	extent func() (least int64, span uint64)
 }
 
 // loadDictionary returns the chunk's dictionary, reading it through w if it must.
@@ -60,7 +62,7 @@ func decodeDictionary(leaf *Column, h *pageHeader, body []byte, held *holding) (
 		return nil, err
 	}
 	var padded *vector.Vector // with room for the NULL
-	layout := leaf.Type.Layout()
+	layout, fixed := leaf.Type.Layout(), decoded.fixed
 	if layout == types.Strings {
 		held.charge(int64((n + 1) * layout.Width()))
 		strings := make([]string, n+1)
@@ -75,11 +77,14 @@ func decodeDictionary(leaf *Column, h *pageHeader, body []byte, held *holding) (
 		padded = decoded.read(nil, leaf.Type, 0, selection{n: n + 1}, nil)
 	}
 	held.charge(int64(n + 1))
-	return &dictionary{holding: held.owned(), header: h, values: padded.Slice(0, n), withNull: sync.OnceValue(func() *vector.Vector {
+	d := &dictionary{holding: held.owned(), header: h, values: padded.Slice(0, n)}
+	d.withNull = sync.OnceValue(func() *vector.Vector {
 		padded.Nulls = make([]bool, n+1)
 		padded.Nulls[n] = true
 		return padded
-	})}, nil
+	})
+	d.extent = sync.OnceValues(func() (int64, uint64) { return rangeOf(layout, fixed) })
+	return d, nil
 }
 
 // CompleteDictionary returns every value that a column can have in the row

@@ -16,6 +16,7 @@ import (
 // is small and has no pointers.
 type chunk struct {
 	start, size int64
+	expanded    int64 // the size once decompressed, which is only a claim
 	entries     int64 // values, NULLs and empty lists
 	nullCount   int64 // negative if unknown
 
@@ -206,6 +207,8 @@ func (p *footerParser) chunkMetadata(c *chunk) {
 			c.codec = codec.Codec(min(uint64(p.Int()), math.MaxUint8))
 		case 5:
 			c.entries = p.Int()
+		case 6:
+			c.expanded = p.Int()
 		case 7:
 			c.size = p.Int()
 		case 9:

@@ -2,10 +2,10 @@ package parquet
 
 import (
 	"context"
+	"math"
 
 	"github.com/shearwater-sql/shearwater/internal/cache"
 	"github.com/shearwater-sql/shearwater/internal/memory"
-	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
 // A holding is the memory of one decoded page or dictionary. If that is for the
@@ -76,7 +76,7 @@ func (h *holding) owned() *holding { return either(h.pooled, h, nil) }
 // a second use. A first query, or one sweep of a table, thus pays nothing for it.
 func (c *chunkReader) isWorthCaching(key cache.Key, size int64) bool {
 	shelf := c.file.cache.Data()
-	return shelf.Admits(size) && (shelf.Noticed(key) || storage.IsURL(c.file.Object.Path))
+	return shelf.Admits(size) && (c.keepsAll || shelf.Noticed(key) || c.file.IsRemote())
 }
 
 // decodeOnce returns what decode makes of a page that expands to the given size:
@@ -95,6 +95,11 @@ func decodeOnce[T any](ctx context.Context, c *chunkReader, key cache.Key, size 
 			}
 		}()
 		value, err = decode(h)
+		// Bytes that may be of a newer version must not reach a query that never opens
+		// the file, and so would not find that out. No shelf admits this size.
+		if !h.pooled && c.file.Verify(ctx) != nil {
+			return value, math.MaxInt64, err
+		}
 		const overhead = 256
 		return value, h.heap + overhead, err
 	})

@@ -82,7 +82,7 @@ func (c *chunkReader) loadPage(ctx context.Context, w *window, offset int64, h *
 		if err != nil {
 			return nil, err
 		}
-		return p.compact(c.leaf, d, memory)
+		return p.compact(c, d, memory)
 	})
 }
 

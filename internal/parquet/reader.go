@@ -145,6 +145,8 @@ type chunkReader struct {
 	leaf     *Column
 	rowGroup int
 	rows     int64
+	// keepsAll has pages cached on their first use.
+	keepsAll bool
 
 	dictionary  lazy[dictionary]
 	offsetIndex lazy[offsetIndex]
@@ -182,11 +184,19 @@ const (
 	cachedOffsetIndex
 	cachedPageBounds
 	cachedBloomFilter
+	cachedZones
+	// keptWhole marks a chunk, and has no value.
+	keptWhole
 )
 
 func (c *chunkReader) key(kind int32, offset int64) cache.Key {
-	part := c.rowGroup*len(c.file.Schema.leaves) + c.leaf.firstLeaf
-	return cache.Key{Object: c.file.Object, Offset: offset, Part: int32(part), Kind: kind}
+	key := c.file.key(kind, c.rowGroup, c.leaf)
+	key.Offset = offset
+	return key
+}
+
+func (f *File) key(kind int32, rowGroup int, c *Column) cache.Key {
+	return cache.Key{Object: f.Object, Part: int32(rowGroup*len(f.Schema.leaves) + c.firstLeaf), Kind: kind}
 }
 
 func (c *chunkReader) end() int64 { return c.start + c.size }

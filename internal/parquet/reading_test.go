@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -157,6 +158,19 @@ func TestCancelledReadStops(t *testing.T) {
 	cancel()
 	_, err := rowGroup(t, f, 0, nil).Column(f.Schema.Columns[0], nil).Read(ctx, nil, 0, 1, nil)
 	equal(t, "cancelled", errors.Is(err, context.Canceled), true)
+}
+
+func TestPagesOfANewerVersionAreNeverCached(t *testing.T) {
+	path, remembered := fallingBack(t, false), cache.New(memory.NewBudget(testBudget), testBudget/2)
+	f, err := tryOpen(t, storage.Local{}, path, remembered)
+	must(t, err)
+	reader := f.NewReader(nil, nil)
+	defer reader.Close()
+	_, err = reader.open(t.Context())
+	must(t, err)
+	must(t, os.Chtimes(path, time.Time{}, time.Unix(1, 0)))
+	must(t, reader.RowGroup(0).Keep(t.Context(), f.Schema.Columns[0], func() {}))
+	equal(t, "bytes cached", remembered.Bytes(), 0)
 }
 
 func TestFileWrittenWhileOpenIsForgotten(t *testing.T) {

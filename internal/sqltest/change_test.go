@@ -104,7 +104,7 @@ func TestEveryAnswerUnderChangeIsThatOfARealState(t *testing.T) {
 		must(t, os.WriteFile(at(name), drafted(version), 0o600))
 		now[name] = version
 	}
-	db, h := Open(t, dir, Settings{Workers: 2, CacheBytes: 16 << 20}), &history{states: []state{now}, inPlace: []bool{false}}
+	db, h := Open(t, dir, Settings{Workers: 2, CacheBytes: 16 << 20, Warm: true}), &history{states: []state{now}, inPlace: []bool{false}}
 	h.check(t, db, 0)
 
 	var readers sync.WaitGroup

@@ -31,10 +31,19 @@ import (
 // Settings are those of an engine. Zero means one worker, 1 GiB and no cache.
 type Settings struct {
 	Workers, BatchRows                  int
-	NoPruning, Writable                 bool
+	NoPruning, Writable, Warm           bool
 	SpillBytes, MemoryLimit, CacheBytes int64
 	// Types are declared, by table and column.
 	Types map[string]map[string]*types.Type
+}
+
+// runs is how often a query must run to meet all that the settings do: its second
+// run fills a cache, and its third reads from that.
+func (s Settings) runs() int {
+	if s.CacheBytes > 0 {
+		return 3
+	}
+	return 1
 }
 
 // A Database serves a folder in process.
@@ -74,9 +83,11 @@ func Open(t testing.TB, dir string, s Settings) *Database {
 	var err error
 	db.catalog, err = catalog.Open(t.Context(), config)
 	must(t, err)
-	db.engine = exec.New(exec.Config{
-		Memory: db.Budget, Workers: max(s.Workers, 1), BatchRows: s.BatchRows, NoPruning: s.NoPruning, SpillBytes: s.SpillBytes,
-	})
+	engine := exec.Config{Memory: db.Budget, Workers: max(s.Workers, 1), BatchRows: s.BatchRows, NoPruning: s.NoPruning, SpillBytes: s.SpillBytes}
+	if s.Warm {
+		engine.Warm = db.cache
+	}
+	db.engine = exec.New(engine)
 	return db
 }
 
@@ -95,6 +106,7 @@ func (db *Database) Stream(ctx context.Context, sql string, use func(arrow.Recor
 			return use(record)
 		})
 	}
+	db.engine.AwaitWarm()
 	if used := db.Budget.Used(); db.cache == nil && used != 0 {
 		db.t.Errorf("%d bytes are still charged after %.200s", used, sql)
 	}

@@ -73,7 +73,7 @@ func TestPruningHoldsWhereFilesDiffer(t *testing.T) {
 			g := generator{rand.New(rand.NewPCG(seed, 3))}
 			m := g.driftingTable(t, pick(g, 5, 40, 200))
 			databases := []*Database{
-				Open(t, m.dir, Settings{Workers: 1 + g.IntN(3), BatchRows: pick(g, 7, 64, 0), CacheBytes: pick[int64](g, 0, 1<<24)}),
+				Open(t, m.dir, Settings{Workers: 1 + g.IntN(3), BatchRows: pick(g, 7, 64, 0), CacheBytes: pick[int64](g, 0, 8<<10, 1<<24), Warm: true}),
 				Open(t, m.dir, Settings{NoPruning: true}),
 			}
 			for range 8 {

@@ -33,7 +33,8 @@ func TestPruningAgreesWithANaiveFilter(t *testing.T) {
 			m := g.table(t, pick(g, 5, 60, 300, 1000), 1+g.IntN(4), g.oneIn(3), g.layout)
 			databases := []*Database{
 				Open(t, m.dir, Settings{Workers: 1 + g.IntN(3), BatchRows: pick(g, 7, 64, 0)}),
-				Open(t, m.dir, Settings{Workers: 1 + g.IntN(3), BatchRows: pick(g, 7, 64, 0), CacheBytes: 1 << 24}),
+				Open(t, m.dir, Settings{Workers: 1 + g.IntN(3), BatchRows: pick(g, 7, 64, 0), CacheBytes: 1 << 24, Warm: g.oneIn(2)}),
+				Open(t, m.dir, Settings{Workers: 2, BatchRows: 7, CacheBytes: 8 << 10, Warm: true}),
 				Open(t, m.dir, Settings{NoPruning: true}),
 			}
 			for range 12 {
@@ -63,7 +64,7 @@ func TestRowGroupsSplitAmongWorkers(t *testing.T) {
 				layout.RowGroupRows, layout.PageIndex, layout.Codec = 0, seed%3 != 1, compress.Codecs.Snappy
 				return layout
 			})
-			databases := []*Database{Open(t, m.dir, Settings{Workers: 3}), Open(t, m.dir, Settings{Workers: 2, CacheBytes: 1 << 26})}
+			databases := []*Database{Open(t, m.dir, Settings{Workers: 3}), Open(t, m.dir, Settings{Workers: 2, CacheBytes: 1 << 26, Warm: true})}
 			for range 3 {
 				// Few rows pass, and from everywhere.
 				p := g.predicate(m, g.IntN(2))

@@ -22,7 +22,8 @@ import (
 var Matrix = []Settings{
 	{},
 	{NoPruning: true, Workers: 4},
-	{BatchRows: 2, Workers: 4, CacheBytes: 1 << 20},
+	{BatchRows: 2, Workers: 4, CacheBytes: 1 << 20, Warm: true},
+	{BatchRows: 1, Workers: 2, CacheBytes: 2 << 10, Warm: true},
 	{BatchRows: 1, NoPruning: true, SpillBytes: 1},
 	{BatchRows: 3, Workers: 3, SpillBytes: 1},
 }
@@ -94,6 +95,9 @@ func (s *script) answer(t *testing.T, d *datadriven.TestData, settings Settings)
 	db.Zone, err = time.LoadLocation(zone)
 	must(t, err)
 
+	for range settings.runs() - 1 {
+		_, _ = db.Query(d.Input)
+	}
 	rows, err := db.Query(d.Input)
 	if err != nil {
 		kind, expected := kindNames[fault.KindOf(err)]

@@ -99,8 +99,11 @@ func write(t testing.TB, options pt.Options, edits []edit, records ...arrow.Reco
 func answers(t *testing.T, dir, sql, want string) {
 	t.Helper()
 	for _, settings := range Matrix {
-		if got := strings.Join(Open(t, dir, settings).Rows(query(sql)), ","); got != want {
-			t.Errorf("%s with %+v: got %.100q, want %.100q", sql, settings, got, want)
+		db := Open(t, dir, settings)
+		for range settings.runs() {
+			if got := strings.Join(db.Rows(query(sql)), ","); got != want {
+				t.Errorf("%s with %+v: got %.100q, want %.100q", sql, settings, got, want)
+			}
 		}
 	}
 }

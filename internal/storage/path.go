@@ -17,8 +17,8 @@ func IsURL(p string) bool {
 
 // SplitURL cuts a path into scheme://bucket and key. A local path is all key.
 func SplitURL(p string) (bucket, key string) {
-	colon := strings.IndexAny(p, ":/")
-	if colon < 1 || !strings.HasPrefix(p[colon:], "://") {
+	colon := strings.IndexByte(p, '/') - 1
+	if colon < 1 || !strings.HasPrefix(p[colon:], "://") || strings.Contains(p[:colon], ":") {
 		return "", p
 	}
 	name, key, _ := strings.Cut(p[colon+len("://"):], "/")

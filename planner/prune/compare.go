@@ -99,13 +99,14 @@ func mayBeNaN(b *vector.Bounds, zone int) bool {
 
 // nanMeets returns equal if a NaN may find another within b.
 func nanMeets(b *vector.Bounds, zone int) orders {
-	if mayBeNaN(b, zone) || isNaN(b.Max, zone) {
+	if mayBeNaN(b, zone) || IsNaN(b.Max, zone) {
 		return equal
 	}
 	return 0
 }
 
-func isNaN(v *vector.Vector, row int) bool {
+// IsNaN reports whether a row of a floating-point vector is NaN.
+func IsNaN(v *vector.Vector, row int) bool {
 	switch {
 	case v.IsNull(row):
 		return false
@@ -131,7 +132,7 @@ func (j *judge) among(e *expr.Expr, set *vector.Vector) []outcomes {
 		found := first < end && j.mayContain(e, set.Slice(first, end))
 		possible |= when(found, isTrue) | when(!found || spread(zone, zone) != 0, isFalse)
 		if mayBeNaN(b, zone) {
-			possible |= isFalse | when(set.Len() > 0 && isNaN(set, set.Len()-1), isTrue)
+			possible |= isFalse | when(set.Len() > 0 && IsNaN(set, set.Len()-1), isTrue)
 		}
 		return possible
 	})

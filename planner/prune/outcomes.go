@@ -115,8 +115,9 @@ func (j *judge) byDictionary(e *expr.Expr) (all outcomes) {
 	if err != nil {
 		return anything
 	}
-	for _, outcome := range j.outcomesOf(values) {
-		all |= outcome
+	if values = values.Flatten(j.arena); vector.Any(values.Nulls) {
+		all, values = isNull, values.Take(j.arena, vector.RowsWhere(j.arena, vector.Not(j.arena, values.Nulls))).Flatten(j.arena)
 	}
-	return all
+	passing := vector.Count(vector.Values[bool](values))
+	return all | when(passing > 0, isTrue) | when(passing < values.Len(), isFalse)
 }

@@ -20,6 +20,9 @@ type Scheduler struct {
 // NewScheduler returns a scheduler that runs as many workers at once as cores.
 func NewScheduler(cores int) *Scheduler { return &Scheduler{busy: make(chan struct{}, cores)} }
 
+// IsIdle reports whether no worker has a core at this moment.
+func (s *Scheduler) IsIdle() bool { return len(s.busy) == 0 }
+
 // A core is one worker's claim on the scheduler.
 type core struct {
 	scheduler *Scheduler

@@ -183,6 +183,10 @@ func (w *Worker) stopped() error {
 	return w.Context.Err()
 }
 
+// Idle gives up the worker's core until its next Yield. Unlike Wait, it may be
+// called with a lock held that a worker with a core could be waiting for.
+func (w *Worker) Idle() { w.core.release() }
+
 // Nested runs one step of a loop that makes many batches, with an Arena of its
 // own that is reset afterwards. What the outer Arena holds stays valid.
 func (w *Worker) Nested(step func() error) error {

@@ -1,11 +1,9 @@
 package join
 
 import (
-	"cmp"
 	"sync"
 
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
-	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 )
@@ -70,46 +68,11 @@ func (c *census) merge(other *census) {
 // include widens the extent to enclose v, which has rows and no NULLs.
 func (e *extent) include(arena *memory.Arena, v *vector.Vector) {
 	v = v.Flatten(arena)
-	low, high := extremes(v)
+	low, high := vector.ExtremeRows(v)
 	if e.low == nil || vector.NewComparer(v, e.low)(low, 0) < 0 {
 		e.low = v.Slice(low, low+1).Clone(nil)
 	}
 	if e.high == nil || vector.NewComparer(v, e.high)(high, 0) > 0 {
 		e.high = v.Slice(high, high+1).Clone(nil)
 	}
-}
-
-// extremes returns where the least and greatest values of a flat vector are.
-func extremes(v *vector.Vector) (low, high int) {
-	switch v.Type.Layout() {
-	case types.Int32s:
-		return orderedExtremes(vector.Values[int32](v))
-	case types.Int64s:
-		return orderedExtremes(vector.Values[int64](v))
-	case types.Strings:
-		return orderedExtremes(vector.Values[string](v))
-	default:
-		compare := vector.NewComparer(v, v)
-		for row := range v.Len() {
-			if compare(row, low) < 0 {
-				low = row
-			} else if compare(row, high) > 0 {
-				high = row
-			}
-		}
-		return low, high
-	}
-}
-
-func orderedExtremes[T cmp.Ordered](values []T) (low, high int) {
-	least, greatest := values[0], values[0]
-	for row, value := range values {
-		if value < least {
-			least, low = value, row
-		}
-		if value > greatest {
-			greatest, high = value, row
-		}
-	}
-	return low, high
 }

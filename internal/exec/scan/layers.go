@@ -115,7 +115,9 @@ func (g *rowGroup) applyPageIndex(ctx context.Context, arena *memory.Arena) {
 			g.spans = append(g.spans, next)
 		}
 	}
-	g.report.rowsByPageIndex.Add(skipped)
+	if g.report.rowsByPageIndex.Add(skipped); skipped > 0 {
+		g.lessons = nil // they must see every row
+	}
 	if g.threshold != nil && len(g.spans) > 0 {
 		g.spans = g.threshold.orderSpans(arena, g.spans, describe(left.zones))
 	}
@@ -134,7 +136,11 @@ func (g *rowGroup) describePages(ctx context.Context, arena *memory.Arena, slots
 			continue
 		}
 		pageStarts, bounds, err := g.reader.PageBounds(ctx, g.columns[slot].Stored)
-		if g.note(err); bounds != nil {
+		if g.note(err); bounds == nil {
+			learned := g.learnedZones(slot)
+			pageStarts, bounds = learned.Starts, learned.Bounds
+		}
+		if bounds != nil {
 			bounds, starts = g.columns[slot].ConvertBounds(arena, bounds), append(starts, pageStarts...)
 		}
 		indexes[g.layout[slot]] = pageIndex{pageStarts, bounds}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
@@ -14,10 +15,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 )
 
-// An optional step is dropped once it has passed more than three quarters of at
-// least trialRows rows, or has failed: a later operator does the same work anyway.
-const trialRows = 32 << 10
-
 // A rowReader is one worker's state in a scan.
 type rowReader struct {
 	*scan
@@ -26,20 +23,17 @@ type rowReader struct {
 	// ctx has the worker give up its core when it waits for the network.
 	ctx context.Context
 
-	filters []filter // by step
-	dropped stepSet
-	cutoff  cutoff
+	// filters are the steps in the order in which they are applied.
+	filters      []filter
+	sinceOrdered int // rows
+	dropped      stepSet
+	cutoff       cutoff
 
 	group   *rowGroup
 	spans   []span
 	columns []*parquet.ColumnReader // by slot, opened when first needed
 	// arenas are the worker's, then one for each helper that it may borrow.
 	arenas []*memory.Arena
-}
-
-type filter struct {
-	*expr.Evaluator
-	seen, passed int
 }
 
 // A window is the rows of one batch that have passed the steps so far.
@@ -53,6 +47,9 @@ type window struct {
 
 func (s *scan) newRowReader(w *flow.Worker, push flow.Push) *rowReader {
 	r := &rowReader{scan: s, worker: w, push: push, filters: make([]filter, len(s.steps)), columns: make([]*parquet.ColumnReader, len(s.sources))}
+	for step := range r.filters {
+		r.filters[step].step = step
+	}
 	if r.ctx = w.Context; s.lookahead != nil {
 		r.ctx = parquet.OnIdle(w.Context, w.Idle)
 	}
@@ -150,6 +147,9 @@ func (r *rowReader) readSpan(span span) error {
 }
 
 func (r *rowReader) readBatch(w *window, pending stepSet) error {
+	if err := r.study(w); err != nil {
+		return err
+	}
 	if r.group.deleted != nil {
 		if r.dropDeleted(w); w.batch.Len == 0 {
 			return nil
@@ -177,9 +177,12 @@ func (r *rowReader) readBatch(w *window, pending stepSet) error {
 			return err
 		}
 	}
-	for index := range (pending &^ r.dropped).all() {
-		if err := r.applyStep(w, index); err != nil || w.batch.Len == 0 {
-			return err
+	r.adaptOrder(w.n)
+	for i := range r.filters {
+		if filter := &r.filters[i]; (pending&^r.dropped)&(1<<filter.step) != 0 {
+			if err := r.applyStep(w, filter); err != nil || w.batch.Len == 0 {
+				return err
+			}
 		}
 	}
 	if err := r.load(w, r.wanted...); err != nil {
@@ -210,24 +213,25 @@ func (r *rowReader) dropDeleted(w *window) {
 // applyPolicy makes a failure of the row filter the operator's to read, since it
 // may quote a value that the user is not to see.
 func (r *rowReader) applyPolicy(w *window) error {
-	err := r.applyStep(w, policyStep)
+	err := r.applyStep(w, &r.filters[policyStep])
 	if kind := fault.KindOf(err); kind == fault.Value || kind == fault.Invalid {
 		return fault.Misconfigured.Errorf("a role's row filter failed: %w", err)
 	}
 	return err
 }
 
-func (r *rowReader) applyStep(w *window, index int) error {
-	step, filter := &r.steps[index], &r.filters[index]
+func (r *rowReader) applyStep(w *window, filter *filter) error {
+	step := &r.steps[filter.step]
 	if filter.Evaluator == nil {
 		filter.Evaluator = expr.NewEvaluator(r.worker.Memory, step.predicate, r.layout)
 		r.worker.Defer(filter.Close)
 	}
-	filter.seen += w.batch.Len
+	seen, start := w.batch.Len, time.Now()
 	err := r.apply(w, filter.Evaluator, step.slots)
-	filter.passed += w.batch.Len
-	if step.optional && (fault.KindOf(err) == fault.Value || err == nil && filter.seen >= trialRows && filter.passed > filter.seen/4*3) {
-		r.dropped |= 1 << index
+	filter.record(seen, w.batch.Len, time.Since(start))
+	// A later operator does an optional step's work anyway.
+	if step.optional && (fault.KindOf(err) == fault.Value || err == nil && filter.isIneffective()) {
+		r.dropped |= 1 << filter.step
 		return nil
 	}
 	return err

@@ -42,6 +42,8 @@ type rowGroup struct {
 	// spans are what is left to read, and cuts the rows at which pieces begin.
 	spans []span
 	cuts  []int64
+	// lessons are for the columns whose bounds are being learned.
+	lessons []*lesson
 
 	prefetching
 }
@@ -60,8 +62,10 @@ func (g *rowGroup) open(ctx context.Context, arena *memory.Arena) error {
 		defer fault.Recover(&g.err)
 		file := g.footers.Files[g.File].Parquet
 		// Whatever comes from the cache would not show that the file has changed.
-		if g.err = file.Verify(ctx); g.err != nil {
-			return
+		if !g.verified {
+			if g.err = file.Verify(ctx); g.err != nil {
+				return
+			}
 		}
 		if deleted := g.Table.Files[g.File].Deleted; deleted != nil {
 			if g.deleted, g.err = deleted(ctx); g.err != nil {
@@ -104,7 +108,10 @@ func (g *rowGroup) close() error {
 	}
 	g.reader.Close()
 	g.reader, g.state = nil, nil
-	return g.file.Close()
+	if err := g.file.Close(); err != nil {
+		return err
+	}
+	return g.keepLessons()
 }
 
 // stored returns the columns that are read from the file.

@@ -9,6 +9,9 @@
 //
 // A layer may also prove that every row passes a step. The step is then dropped
 // for those rows, and its columns need not be read.
+//
+// Scans also learn: the best order of their steps (order.go), bounds where a file
+// has no page index (learn.go), and which columns to have in the cache (warm.go).
 package scan
 
 import (
@@ -39,7 +42,11 @@ type scan struct {
 	// wanted are the slots that the result needs: Output's, then Summaries'.
 	wanted []int
 
-	steps     []step
+	steps []step
+	// movable are the steps that may be applied in any order.
+	movable struct{ first, end int }
+	// verified means that every file that may be read has been checked for a change.
+	verified  bool
 	threshold *threshold
 	// lookahead is nil unless the files are in an object store.
 	lookahead *lookahead
@@ -47,11 +54,15 @@ type scan struct {
 
 // New returns the operator for node, which records its work in report. Unless
 // prune is set, it reads every page of every column that node mentions.
-func New(q *flow.Query, node *plan.Scan, report *Report, prune bool) flow.Operator {
+func New(q *flow.Query, node *plan.Scan, report *Report, warmer *Warmer, prune bool) flow.Operator {
 	return func(out flow.Sink) error {
 		s := &scan{Scan: node, query: q, report: report, prune: prune, arena: memory.NewArena(q.Memory), slots: map[expr.ColumnID]int{}}
 		defer s.arena.Close()
-		return refreshOnFailure(node.Table, s.run(out))
+		err := s.run(out)
+		if err == nil {
+			warmer.note(s)
+		}
+		return refreshOnFailure(node.Table, err)
 	}
 }
 

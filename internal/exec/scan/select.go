@@ -58,12 +58,13 @@ func (s *scan) selectRowGroups() (groups candidates, err error) {
 	s.report.footers = s.footers
 	s.report.mu.Unlock()
 	groups = candidates{memory.Alloc[int32](s.arena, len(files.zones))[:0], memory.Alloc[stepSet](s.arena, len(files.zones))[:0]}
+	s.verified = s.Table.Manifest == nil && len(files.zones) <= fewFiles
 	for i, index := range files.zones {
 		file := s.footers.Files[index]
 		if file.Err != nil {
 			return groups, file.Err
 		}
-		if s.Table.Manifest == nil && len(files.zones) <= fewFiles {
+		if s.verified {
 			if err := file.Parquet.Verify(s.query.Context); err != nil {
 				return groups, err
 			}

@@ -61,7 +61,9 @@ func (s *scan) planSteps() {
 	slices.SortStableFunc(s.steps, func(a, b step) int { return cmp.Compare(s.cost(a), s.cost(b)) })
 	if s.Policy != nil {
 		s.steps = slices.Insert(s.steps, policyStep, step{predicate: s.Policy, slots: s.slotsOf(s.Policy)})
+		s.movable.first = policyStep + 1
 	}
+	s.movable.end = min(len(s.steps), mostSteps-1)
 	for _, conjunct := range risky {
 		s.addStep(conjunct, false)
 	}

@@ -46,6 +46,9 @@ func (s *scan) summarize(c candidates, out flow.Sink) (rest candidates, err erro
 
 // verifyFiles makes sure that the footers of some row groups are still true.
 func (s *scan) verifyFiles(groups []int32) error {
+	if s.verified {
+		return nil
+	}
 	// A file takes a system call, so that many are worth sharing among the cores.
 	const perMorsel = 256
 	return s.query.Run((len(groups)+perMorsel-1)/perMorsel, func(w *flow.Worker, _ flow.Push) func(int) error {

@@ -162,7 +162,7 @@ func (x *table) scan() *plan.Scan {
 
 func (x *table) read(s *plan.Scan) ([]exectest.Row, scan.Figures) {
 	report := scan.NewReport(s.Table)
-	rows := exectest.Collect(x, scan.New(exectest.NewQuery(x, exectest.Options{}), s, report, true))
+	rows := exectest.Collect(x, scan.New(exectest.NewQuery(x, exectest.Options{}), s, report, nil, true))
 	return rows, report.Figures()
 }
 

@@ -1,6 +1,8 @@
 package vector
 
 import (
+	"cmp"
+
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 )
@@ -48,6 +50,42 @@ func Extremes[T int32 | int64](values []T) (least, greatest int64) {
 		low, high = min(low, value), max(high, value)
 	}
 	return int64(low), int64(high)
+}
+
+// ExtremeRows returns where the least and greatest values are in a flat vector that
+// has rows, and no NULLs.
+func ExtremeRows(v *Vector) (low, high int) {
+	switch v.Type.Layout() {
+	case types.Int32s:
+		return extremeRows(Values[int32](v))
+	case types.Int64s:
+		return extremeRows(Values[int64](v))
+	case types.Strings:
+		return extremeRows(Values[string](v))
+	default:
+		compare := NewComparer(v, v)
+		for row := range v.Len() {
+			if compare(row, low) < 0 {
+				low = row
+			} else if compare(row, high) > 0 {
+				high = row
+			}
+		}
+		return low, high
+	}
+}
+
+func extremeRows[T cmp.Ordered](values []T) (low, high int) {
+	least, greatest := values[0], values[0]
+	for row, value := range values {
+		if value < least {
+			least, low = value, row
+		}
+		if value > greatest {
+			greatest, high = value, row
+		}
+	}
+	return low, high
 }
 
 // Take returns the bounds of the given zones.

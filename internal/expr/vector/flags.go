@@ -50,9 +50,20 @@ func RowsWhere(arena *memory.Arena, flags []bool) []int32 {
 	return sieve.Set(memory.Alloc[int32](arena, len(flags)), flags)
 }
 
+// firstRows are those of a batch. Copying them is several times quicker than counting.
+var firstRows = countFrom(make([]int32, 4096), 0)
+
 // Sequence returns n consecutive row numbers from first.
 func Sequence(arena *memory.Arena, first, n int) []int32 {
 	rows := memory.Alloc[int32](arena, n)
+	if first < 0 || first+n > len(firstRows) {
+		return countFrom(rows, first)
+	}
+	copy(rows, firstRows[first:])
+	return rows
+}
+
+func countFrom(rows []int32, first int) []int32 {
 	for i := range rows {
 		rows[i] = int32(first + i)
 	}

@@ -1,0 +1,76 @@
+package parquet
+
+import (
+	"context"
+
+	"github.com/shearwater-sql/shearwater/internal/cache"
+	"github.com/shearwater-sql/shearwater/internal/expr/vector"
+	"github.com/shearwater-sql/shearwater/internal/fault"
+)
+
+// BytesToKeep estimates what Keep would add to the cache. It is zero if Keep has
+// been tried lately, so that what was evicted since is not brought back.
+func (f *File) BytesToKeep(rowGroup int, c *Column) (bytes int64) {
+	if f.cache.Data().Noticed(f.key(keptWhole, rowGroup, c)) {
+		return 0
+	}
+	for _, chunk := range f.chunksOf(rowGroup, c) {
+		bytes += min(max(chunk.expanded, chunk.size), maxRows)
+	}
+	return bytes
+}
+
+// Keep brings all pages of a column into the cache, calling pause before each.
+// Nothing else may use g meanwhile.
+func (g *RowGroupReader) Keep(ctx context.Context, c *Column, pause func()) (err error) {
+	defer fault.Recover(&err)
+	f := g.reader.file
+	f.cache.Data().Notice(f.key(keptWhole, g.number, c))
+	for _, leaf := range g.leavesOf(c) {
+		p := pager{chunkReader: g.chunk(leaf), wanted: []RowRange{{0, g.rows}}}
+		p.keepsAll, p.nextOffset = true, p.start
+		if err := p.visitAll(ctx, pause); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pager) visitAll(ctx context.Context, pause func()) error {
+	defer p.window.release()
+	for p.entriesPassed < p.entries {
+		pause()
+		visited, err := p.walk(ctx, p.nextRow)
+		if err != nil {
+			return err
+		}
+		visited.release()
+	}
+	return nil
+}
+
+// Zones bound a column of a row group, a run of rows at a time. They are immutable.
+type Zones struct {
+	// Starts has the first row of each zone.
+	Starts []int64
+	// Bounds is nil if they would be of no use.
+	Bounds *vector.Bounds
+}
+
+// LearnedZones returns what the cache has of the zones given to Learn. If it has
+// none, and has been asked before, they are due.
+func (f *File) LearnedZones(rowGroup int, c *Column) (_ Zones, due bool) {
+	shelf, key := f.cache.Data(), f.key(cachedZones, rowGroup, c)
+	if zones := cache.Get[Zones](shelf, key); zones != nil {
+		return *zones, false
+	}
+	due = shelf.Noticed(key)
+	shelf.Notice(key)
+	return Zones{}, due
+}
+
+// Learn caches zones, of the given size, that were worked out from a column's values.
+func (f *File) Learn(ctx context.Context, rowGroup int, c *Column, zones Zones, bytes int64) error {
+	_, err := cache.Load(ctx, f.cache.Data(), f.key(cachedZones, rowGroup, c), func() (*Zones, int64, error) { return &zones, bytes, nil })
+	return err
+}
