@@ -46,6 +46,8 @@ class Outcome:
     first_ms: float | None = None
     runs_ms: list[float] = field(default_factory=list)
     peak_memory: int | None = None
+    unasked_cpu_ms: float = 0
+    """What the engine used between calls, as for warming a cache or freeing memory."""
     bytes_read: int | None = None
     """Only Shearwater reports it; this is for the last turn."""
     requests: list[int] = field(default_factory=list)
@@ -219,6 +221,8 @@ def _take_turn(query: Query, turn: int, engines: list[_Engine], s3: S3 | None) -
         except (pa.ArrowException, OSError) as error:
             engine.fail(_summarise(error))
             continue
+        # What an engine does between calls must not slow the next one down.
+        engine.outcome.unasked_cpu_ms += engine.server.await_idle()
         if s3 and turn > 0:
             engine.outcome.requests.append(s3.counts()["requests"])
         answers[engine.name] = Answer.of(result, ordered=query.ordered)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ SHEARWATER = REPOSITORY / "bin/shearwater"
 Command = Sequence[str | Path]
 
 _START_SECONDS = 60
+_IDLE_MS, _BUSY_SECONDS = 5, 30
 
 
 class StartError(Exception):
@@ -34,6 +36,22 @@ class Server:
         """Returns the most bytes that the process has had resident, or 0 if it has ended."""
         return _bytes_in(Path(f"/proc/{self.pid}/status"), "VmHWM")
 
+    def cpu_ms(self) -> float:
+        """Returns the CPU time that the process has used."""
+        # This is how Linux numbers the clock that clock_getcpuclockid(3) returns.
+        return time.clock_gettime(~self.pid << 3 | 2) * 1000
+
+    def await_idle(self) -> float:
+        """Waits for the end of what the server does unasked. Returns the CPU time that it took."""
+        start = last = self.cpu_ms()
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while time.monotonic() < deadline:
+            time.sleep(_IDLE_MS / 1000)
+            last, before = self.cpu_ms(), last
+            if last - before < _IDLE_MS / 4:
+                break
+        return last - start
+
     def kill(self) -> None:
         """Ends the process before its `with` block does."""
         os.kill(self.pid, signal.SIGKILL)
@@ -47,11 +65,6 @@ def available_memory() -> int:
 def _bytes_in(report: Path, name: str) -> int:
     found = re.search(rf"{name}:\s*(\d+) kB", report.read_text())
     return int(found[1]) * 1024 if found else 0
-
-    def cpu_ms(self) -> float:
-        """Returns the CPU time that the process's live threads have used. Linux only."""
-        threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
 
 
 def _located(place: str | Path) -> str | Path:

@@ -10,34 +10,42 @@ import (
 // take an older one's place, and now and then two are mistaken for each other.
 type doorkeeper struct {
 	seed   maphash.Seed
-	prints []atomic.Uint32
+	prints []atomic.Uint64
 }
 
 // newDoorkeeper has room for several times the pages that a shelf can hold.
 func newDoorkeeper(capacity int64) doorkeeper {
-	const bytesPerPlace, fewest, most = 2 << 10, 1 << 10, 1 << 22
+	const bytesPerPlace, fewest, most = 4 << 10, 1 << 10, 1 << 21
 	places := min(max(capacity/bytesPerPlace, fewest), most)
-	return doorkeeper{maphash.MakeSeed(), make([]atomic.Uint32, 1<<(bits.Len64(uint64(places))-1))}
+	return doorkeeper{maphash.MakeSeed(), make([]atomic.Uint64, 1<<(bits.Len64(uint64(places))-1))}
 }
 
-func (d doorkeeper) locate(key Key) (place *atomic.Uint32, fingerprint uint32) {
+// An Asker tells one query from another. Anyone differs even from itself.
+type Asker uint32
+
+// Anyone is the Asker of work that is no query.
+const Anyone Asker = 0
+
+// locate returns a key's place, which holds a fingerprint above an Asker.
+func (d doorkeeper) locate(key Key) (place *atomic.Uint64, fingerprint uint64) {
 	hash := maphash.Comparable(d.seed, key)
-	return &d.prints[hash&uint64(len(d.prints)-1)], uint32(hash>>32) | 1
+	return &d.prints[hash&uint64(len(d.prints)-1)], hash>>32 | 1
 }
 
 // Notice records that the value under key was needed, and was not kept.
-func (s *Shelf) Notice(key Key) {
+func (s *Shelf) Notice(key Key, by Asker) {
 	if s != nil {
 		place, fingerprint := s.noticed.locate(key)
-		place.Store(fingerprint)
+		place.Store(fingerprint<<32 | uint64(by))
 	}
 }
 
-// Noticed reports whether Notice was lately called for key.
-func (s *Shelf) Noticed(key Key) bool {
+// Noticed reports whether Notice was lately called for key by another asker.
+func (s *Shelf) Noticed(key Key, besides Asker) bool {
 	if s == nil {
 		return false
 	}
 	place, fingerprint := s.noticed.locate(key)
-	return place.Load() == fingerprint
+	last := place.Load()
+	return last>>32 == fingerprint && (besides == Anyone || Asker(last) != besides)
 }

@@ -44,7 +44,7 @@ func (b *builder) operator(node plan.Node) flow.Operator {
 		report := scan.NewReport(node.Table)
 		b.scans = append(b.scans, scanned{node, report})
 		b.meter.follow(b)
-		return scan.New(q, node, report, b.prune)
+		return scan.New(q, node, report, b.warmer, b.prune)
 	case *plan.Fetch:
 		input := b.build(node.Input)
 		return scan.NewFetch(q, node, input, b.reportOf(func(s *plan.Scan) bool { return s.RowID == node.RowID }))

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -51,6 +52,7 @@ type Engine struct {
 	// queries is the part of the budget that running queries hold.
 	queries *memory.Account
 	warmer  *scan.Warmer
+	started atomic.Uint32 // queries
 }
 
 // New returns an engine.
@@ -98,7 +100,7 @@ func (e *Engine) execute(ctx context.Context, statement *plan.Statement, run fun
 	q := &flow.Query{
 		Context: ctx, Env: statement.Env, Memory: e.queries.ChildFor(ctx),
 		Spill:     spill.NewSpace(spill.Config{Dir: e.config.TempDir, Queries: e.queries, Threshold: e.config.SpillBytes}),
-		Scheduler: e.scheduler, Workers: e.config.Workers, BatchRows: e.config.BatchRows,
+		Scheduler: e.scheduler, Asker: cache.Asker(e.started.Add(1)), Workers: e.config.Workers, BatchRows: e.config.BatchRows,
 	}
 	defer q.Memory.Close()
 	defer q.Spill.Close()

@@ -11,7 +11,7 @@ import (
 // BytesToKeep estimates what Keep would add to the cache. It is zero if Keep has
 // been tried lately, so that what was evicted since is not brought back.
 func (f *File) BytesToKeep(rowGroup int, c *Column) (bytes int64) {
-	if f.cache.Data().Noticed(f.key(keptWhole, rowGroup, c)) {
+	if f.cache.Data().Noticed(f.key(keptWhole, rowGroup, c), cache.Anyone) {
 		return 0
 	}
 	for _, chunk := range f.chunksOf(rowGroup, c) {
@@ -25,7 +25,7 @@ func (f *File) BytesToKeep(rowGroup int, c *Column) (bytes int64) {
 func (g *RowGroupReader) Keep(ctx context.Context, c *Column, pause func()) (err error) {
 	defer fault.Recover(&err)
 	f := g.reader.file
-	f.cache.Data().Notice(f.key(keptWhole, g.number, c))
+	f.cache.Data().Notice(f.key(keptWhole, g.number, c), cache.Anyone)
 	for _, leaf := range g.leavesOf(c) {
 		p := pager{chunkReader: g.chunk(leaf), wanted: []RowRange{{0, g.rows}}}
 		p.keepsAll, p.nextOffset = true, p.start
@@ -58,14 +58,14 @@ type Zones struct {
 }
 
 // LearnedZones returns what the cache has of the zones given to Learn. If it has
-// none, and has been asked before, they are due.
-func (f *File) LearnedZones(rowGroup int, c *Column) (_ Zones, due bool) {
+// none, and another has asked before, they are due.
+func (f *File) LearnedZones(rowGroup int, c *Column, asker cache.Asker) (_ Zones, due bool) {
 	shelf, key := f.cache.Data(), f.key(cachedZones, rowGroup, c)
 	if zones := cache.Get[Zones](shelf, key); zones != nil {
 		return *zones, false
 	}
-	due = shelf.Noticed(key)
-	shelf.Notice(key)
+	due = shelf.Noticed(key, asker)
+	shelf.Notice(key, asker)
 	return Zones{}, due
 }
 

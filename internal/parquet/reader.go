@@ -27,6 +27,9 @@ type Counts struct {
 // A Reader reads one file for one scan, opening it only if the cache lacks
 // something. It is safe for concurrent use.
 type Reader struct {
+	// Asker, if it is set before any read, is the query that the reader serves.
+	Asker cache.Asker
+
 	file    *File
 	account *memory.Account
 	counts  *Counts

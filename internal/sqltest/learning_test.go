@@ -30,12 +30,13 @@ func TestColumnsInUseAreWarmed(t *testing.T) {
 		column     string
 		warmed     bool
 	}{
-		"after two lookups":   {[]string{lookup("x", 0, 5), lookup("x", 0, 25_000)}, 64 << 20, "x", true},
-		"a field of a struct": {[]string{lookup("s.a", 0, 5), lookup("s.a", 0, 25_000)}, 64 << 20, "s.a", true},
-		"after one":           {[]string{lookup("x", 0, 5)}, 64 << 20, "x", false},
-		"another column":      {[]string{lookup("x", 0, 5), lookup("x", 0, 25_000)}, 64 << 20, "s.a", false},
-		"after previews":      {[]string{"SELECT * FROM t LIMIT 5", "SELECT * FROM t LIMIT 5"}, 64 << 20, "x", false},
-		"without room":        {[]string{lookup("x", 0, 5), lookup("x", 0, 25_000)}, 2 << 20, "x", false},
+		"after two lookups":      {[]string{lookup("x", 0, 5), lookup("x", 0, 25_000)}, 64 << 20, "x", true},
+		"a field of a struct":    {[]string{lookup("s.a", 0, 5), lookup("s.a", 0, 25_000)}, 64 << 20, "s.a", true},
+		"after one":              {[]string{lookup("x", 0, 5)}, 64 << 20, "x", false},
+		"after one of two scans": {[]string{lookup("x", 0, 5) + " UNION ALL " + lookup("x", 0, 25_000)}, 64 << 20, "x", false},
+		"another column":         {[]string{lookup("x", 0, 5), lookup("x", 0, 25_000)}, 64 << 20, "s.a", false},
+		"after previews":         {[]string{"SELECT * FROM t LIMIT 5", "SELECT * FROM t LIMIT 5"}, 64 << 20, "x", false},
+		"without room":           {[]string{lookup("x", 0, 5), lookup("x", 0, 25_000)}, 2 << 20, "x", false},
 	} {
 		db := Open(t, dir, Settings{CacheBytes: test.cacheBytes, Warm: true})
 		for _, sql := range test.before {
@@ -47,6 +48,14 @@ func TestColumnsInUseAreWarmed(t *testing.T) {
 		if warmed := db.Store.Bytes.Load() == claimed.IndexBytes; warmed != test.warmed || !warmed && cached > 3<<19 {
 			t.Errorf("%s: the lookup read %d bytes, with %d cached", name, db.Store.Bytes.Load(), cached)
 		}
+	}
+}
+
+func TestOneQueryCachesNothingHoweverOftenItReads(t *testing.T) {
+	db := Open(t, sizedTable(t, 1), Settings{CacheBytes: 64 << 20, Warm: true})
+	db.Rows("SELECT sum(x) FROM t UNION ALL SELECT sum(x + 1) FROM t")
+	if db.cache.Bytes() != 0 {
+		t.Errorf("%d bytes are cached", db.cache.Bytes())
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/shearwater-sql/shearwater/internal/cache"
 	"github.com/shearwater-sql/shearwater/internal/exec/spill"
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
@@ -51,6 +52,8 @@ type Query struct {
 	Memory    *memory.Account
 	Spill     *spill.Space
 	Scheduler *Scheduler
+	// Asker is the query to the cache, which keeps what several queries ask for.
+	Asker cache.Asker
 	// Workers is the most workers that a stage may have.
 	Workers int
 	// BatchRows is the most rows that a batch may have.

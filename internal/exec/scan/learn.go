@@ -23,7 +23,7 @@ const (
 )
 
 // A lesson gathers the bounds of each batch of a filtered column that has no page
-// index. The second scan to read all of its row group leaves them in the cache,
+// index. The second query to read all of its row group leaves them in the cache,
 // and later ones skip by them as they would by the index.
 type lesson struct {
 	slot int
@@ -48,7 +48,7 @@ func (g *rowGroup) learnedZones(slot int) parquet.Zones {
 		g.lookahead != nil || column.Fit() != catalog.Same || column.Stored.Type.IsNested() {
 		return parquet.Zones{}
 	}
-	zones, due := g.footers.Files[g.File].Parquet.LearnedZones(int(g.Index), g.columns[slot].Stored)
+	zones, due := g.footers.Files[g.File].Parquet.LearnedZones(int(g.Index), g.columns[slot].Stored, g.query.Asker)
 	if due && g.deleted == nil && g.boundsCouldSettle(slot) {
 		g.lessons = append(g.lessons, &lesson{slot: slot})
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// A column is warmed when this many scans have read some of it.
+	// A column is warmed when this many queries have read some of it.
 	usesToWarm = 2
 	// Columns are warmed only if they take at most one roomShare-th of the cache's free room.
 	roomShare = 2
@@ -28,7 +28,7 @@ const (
 	busyPause = 2 * time.Millisecond
 )
 
-// A Warmer brings into the cache the rest of the columns that scans keep reading, so
+// A Warmer brings into the cache the rest of the columns that queries keep reading, so
 // that a lookup finds its pages there even if no query has asked for them before.
 // It works only while no query does, evicts nothing, and leaves object stores
 // alone, whose requests cost money. It is safe for concurrent use, and may be nil.
@@ -38,7 +38,7 @@ type Warmer struct {
 	scheduler *flow.Scheduler
 
 	mu    sync.Mutex
-	uses  map[tableColumn]int
+	uses  map[tableColumn]usage
 	queue []warming
 	// done is closed when the queue has been worked off, and nil if none is working on it.
 	done chan struct{}
@@ -48,6 +48,11 @@ type Warmer struct {
 type tableColumn struct {
 	table, column string
 	tableBytes    int64
+}
+
+type usage struct {
+	queries int
+	last    cache.Asker
 }
 
 // A warming is some columns of a table.
@@ -61,7 +66,7 @@ func NewWarmer(c *cache.Cache, account *memory.Account, scheduler *flow.Schedule
 	if c.Data() == nil {
 		return nil
 	}
-	return &Warmer{shelf: c.Data(), memory: account, scheduler: scheduler, uses: map[tableColumn]int{}}
+	return &Warmer{shelf: c.Data(), memory: account, scheduler: scheduler, uses: map[tableColumn]usage{}}
 }
 
 // note counts the columns of a scan that has ended well.
@@ -78,8 +83,10 @@ func (w *Warmer) note(s *scan) {
 	var due []*catalog.Column
 	for _, column := range s.sources {
 		key := tableColumn{s.Table.Name, column.Name, s.footers.Bytes}
-		if w.uses[key]++; w.uses[key] == usesToWarm {
-			due = append(due, column)
+		if used := w.uses[key]; used.last != s.query.Asker {
+			if w.uses[key] = (usage{used.queries + 1, s.query.Asker}); used.queries+1 == usesToWarm {
+				due = append(due, column)
+			}
 		}
 	}
 	if due == nil {
