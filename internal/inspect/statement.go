@@ -10,6 +10,7 @@ import (
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/catalog/delta"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
+	"github.com/shearwater-sql/shearwater/planner/parse"
 )
 
 // groupRows is what a table of ours gets by default, and so what undoes huge row groups.
@@ -28,7 +29,7 @@ func (c change) statement(ctx context.Context, tables *catalog.Catalog, name cat
 		return ""
 	}
 	if !c.unpartition && isOurs(ctx, location) {
-		arguments := []string{quote(qualified(location.Name), '\'')}
+		arguments := []string{parse.Quote(qualified(location.Name), '\'')}
 		if c.sortBy != nil {
 			arguments = append(arguments, "sort_by => "+list(c.sortBy))
 		}
@@ -110,7 +111,7 @@ func qualified(name catalog.TableName) string {
 	return identifier(name.Schema) + "." + identifier(name.Table)
 }
 
-func identifier(name string) string { return quote(name, '"') }
+func identifier(name string) string { return parse.Quote(name, '"') }
 
 // list returns the value of an option that names columns.
 func list(names []string) string {
@@ -118,22 +119,5 @@ func list(names []string) string {
 	for i, name := range names {
 		quoted[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 	}
-	return quote(strings.Join(quoted, ", "), '\'')
-}
-
-// quote escapes what cannot be printed, so that the statement can be copied from a terminal.
-func quote(text string, mark rune) string {
-	text = string(mark) + strings.ReplaceAll(text, string(mark), string(mark)+string(mark)) + string(mark)
-	if !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return text
-	}
-	var escaped strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) && r != '\\' {
-			escaped.WriteRune(r)
-		} else {
-			fmt.Fprintf(&escaped, `\+%06X`, r)
-		}
-	}
-	return "U&" + escaped.String()
+	return parse.Quote(strings.Join(quoted, ", "), '\'')
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/fault"
 )
 
+const blanks = " \t\n\r\f\v"
+
 // A token is one word of the statement. Punctuation has its character as its kind.
 type token struct {
 	kind    pg.Token
@@ -47,7 +49,7 @@ func (s *Statement) scan() error {
 		if i+1 < len(scanned.Tokens) {
 			end = int(scanned.Tokens[i+1].Start)
 		}
-		text := strings.TrimRight(s.sql[t.Start:end], " \t\n\r\f\v")
+		text := strings.TrimRight(s.sql[t.Start:end], blanks)
 		s.tokens = append(s.tokens, token{kind: t.Token, keyword: t.KeywordKind, text: text, offset: int(t.Start)})
 	}
 	if len(s.tokens) == 0 {
