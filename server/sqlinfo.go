@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
+	"github.com/shearwater-sql/shearwater/internal/version"
 	"github.com/shearwater-sql/shearwater/planner"
 	"github.com/shearwater-sql/shearwater/planner/parse"
 )
@@ -30,7 +30,7 @@ var sqlInfo = sync.OnceValue(func() map[flightpb.SqlInfo]any {
 	const none, unlimited = int32(0), int64(0)
 	return map[flightpb.SqlInfo]any{
 		flightpb.SqlInfo_FLIGHT_SQL_SERVER_NAME:                          "Shearwater",
-		flightpb.SqlInfo_FLIGHT_SQL_SERVER_VERSION:                       version(),
+		flightpb.SqlInfo_FLIGHT_SQL_SERVER_VERSION:                       version.Number,
 		flightpb.SqlInfo_FLIGHT_SQL_SERVER_ARROW_VERSION:                 arrow.PkgVersion,
 		flightpb.SqlInfo_FLIGHT_SQL_SERVER_SQL:                           true,
 		flightpb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT:                     false,
@@ -174,13 +174,6 @@ func functionNames(families ...expr.Family) (names []string) {
 		}
 	}
 	return names
-}
-
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		return build.Main.Version
-	}
-	return "(devel)"
 }
 
 // emitSQLInfo answers those of the requested keys that exist, or all of them if

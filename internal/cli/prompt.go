@@ -8,17 +8,18 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/shearwater-sql/shearwater/internal/cli/terminal"
 )
 
 // prompt reads a secret from the terminal without showing it. Otherwise says what
 // to do where there is no terminal.
 func prompt(command *cobra.Command, label, otherwise string) (string, error) {
-	input, ok := command.InOrStdin().(*os.File)
-	if !ok || !term.IsTerminal(int(input.Fd())) {
+	if !terminal.Is(command.InOrStdin()) {
 		return "", fmt.Errorf("there is no terminal to prompt on; %s", otherwise)
 	}
-	terminal := int(input.Fd())
-	state, err := term.GetState(terminal)
+	input := int(command.InOrStdin().(*os.File).Fd())
+	state, err := term.GetState(input)
 	if err != nil {
 		return "", err
 	}
@@ -32,13 +33,13 @@ func prompt(command *cobra.Command, label, otherwise string) (string, error) {
 	read := make(chan error, 1)
 	go func() {
 		var err error
-		secret, err = term.ReadPassword(terminal)
+		secret, err = term.ReadPassword(input)
 		read <- err
 	}()
 	select {
 	case err := <-read:
 		return string(secret), err
 	case <-ctx.Done():
-		return "", errors.Join(errors.New("interrupted"), term.Restore(terminal, state))
+		return "", errors.Join(errors.New("interrupted"), term.Restore(input, state))
 	}
 }

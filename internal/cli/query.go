@@ -1,112 +1,90 @@
 package cli
 
 import (
+	"context"
 	"fmt"
-	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/shearwater-sql/shearwater/internal/arrowio"
-	"github.com/shearwater-sql/shearwater/internal/auth"
 	"github.com/shearwater-sql/shearwater/internal/cli/format"
-	"github.com/shearwater-sql/shearwater/planner"
-	"github.com/shearwater-sql/shearwater/planner/plan"
+	"github.com/shearwater-sql/shearwater/internal/cli/shell"
+	"github.com/shearwater-sql/shearwater/internal/cli/terminal"
+	"github.com/shearwater-sql/shearwater/internal/config"
 )
 
 type queryFlags struct {
 	targetFlags
 	format  string
-	options format.Options
+	session shell.Session
 }
-
-// An output opens the writer of a result once its schema is known.
-type output func(*arrow.Schema) (format.Writer, error)
 
 func queryCommand() *cobra.Command {
 	var f queryFlags
 	command := &cobra.Command{
-		Use:   "query TARGET SQL",
-		Short: "Run a query on a server at grpc://HOST:PORT or grpc+tls://HOST:PORT, or on a folder or file",
-		Example: `  shearwater query grpc://127.0.0.1:31337 "SELECT count(*) FROM trips"
-  shearwater query grpc+tls://db.example.com:31337 --user ana "SELECT count(*) FROM trips"
+		Use:   "query TARGET [SQL]",
+		Short: "Run SQL on a server or a folder, or open a shell there",
+		Long: `Run SQL on a server or a folder, or open a shell there.
+
+TARGET is a server at grpc://HOST:PORT or grpc+tls://HOST:PORT, or a folder or file.
+Without SQL, statements are read from standard input, or from a shell if that is a
+terminal. A script stops at its first error, with the exit status 1.`,
+		Example: `  shearwater query ./data
+  shearwater query grpc://127.0.0.1:31337 "SELECT count(*) FROM trips"
+  shearwater query grpc+tls://db.example.com:31337 --user ana < report.sql
   shearwater query ./data --format csv "SELECT * FROM trips LIMIT 100" > trips.csv`,
-		Args: argsBetween(2, 2),
-		RunE: func(command *cobra.Command, args []string) error {
-			target, sql := args[0], args[1]
-			out, err := f.output(command.OutOrStdout())
-			if err != nil {
-				return err
-			}
-			if remote, err := f.isRemote(target); err != nil {
-				return err
-			} else if !remote {
-				return f.queryFolder(command, target, sql, out)
-			}
-			return explain(target, f.remote.query(command, target, sql, out))
-		},
+		Args: argsBetween(1, 2),
+		RunE: f.run,
 	}
 	flags := command.Flags()
 	f.addTo(flags)
-	flags.StringVar(&f.format, "format", "table", "write the result as `FORMAT`: "+format.Names())
-	flags.BoolVar(&f.options.Verbatim, "verbatim", false, "in CSV, put no ' before text that a spreadsheet would run as a formula")
+	flags.StringVar(&f.format, "format", "table", "write results as `FORMAT`: "+strings.Join(format.Names(), ", "))
+	flags.BoolVar(&f.session.Options.Verbatim, "verbatim", false, "in CSV, put no ' before text that a spreadsheet would run as a formula")
+	flags.BoolVar(&f.session.Timing, "timing", false, "say on standard error how long each statement took and what it read, as the shell does")
 	return command
 }
 
-func (f *queryFlags) output(stdout io.Writer) (output, error) {
-	chosen, err := format.Named(f.format)
-	if err != nil {
-		return nil, err
-	}
-	if file, ok := stdout.(*os.File); ok && chosen.Binary && term.IsTerminal(int(file.Fd())) {
-		return nil, fmt.Errorf("--format %s is binary: redirect it to a file or a pipe", chosen.Name)
-	}
-	return func(schema *arrow.Schema) (format.Writer, error) { return chosen.NewWriter(stdout, schema, f.options) }, nil
-}
-
-// print writes the records that produce passes to write.
-func (out output) print(schema *arrow.Schema, produce func(write func(arrow.RecordBatch) error) error) error {
-	writer, err := out(schema)
-	if err != nil {
+func (f *queryFlags) run(command *cobra.Command, args []string) (err error) {
+	target, s := args[0], &f.session
+	s.Out, s.Log = command.OutOrStdout(), command.ErrOrStderr()
+	s.Explain = func(err error) error { return explain(target, err) }
+	if s.Format, err = format.Named(f.format); err != nil {
 		return err
 	}
-	if err := produce(writer.Write); err != nil {
-		return err
+	if s.Format.Binary && terminal.Is(s.Out) {
+		return fmt.Errorf("--format %s is binary: redirect it to a file or a pipe", s.Format.Name)
 	}
-	return writer.Close()
-}
-
-// reportAffected keeps standard output for results.
-func reportAffected(command *cobra.Command, rows any) {
-	command.PrintErrln("Done. Rows affected:", rows)
-}
-
-func (f *queryFlags) queryFolder(command *cobra.Command, root, sql string, out output) error {
-	ctx := command.Context()
-	opened, err := openEngine(ctx, f.engine, root)
-	if err != nil {
-		return err
-	}
-	planned := func() (*plan.Statement, error) {
-		return planner.Plan(ctx, sql, planner.Session{Catalog: opened.Catalog, User: auth.FromContext(ctx).Name})
-	}
-	statement, err := planned()
-	if err != nil {
-		return err
-	}
-	if statement.Acts() {
-		rows, err := opened.Engine.Act(ctx, statement, planned)
-		if err == nil {
-			reportAffected(command, rows)
+	return f.call(command, target, func(ctx context.Context, client flight.Client) error {
+		s.Client = client
+		switch in := command.InOrStdin(); {
+		case len(args) == 2:
+			return s.Script(ctx, strings.NewReader(args[1]))
+		case !terminal.Is(in):
+			return s.Script(ctx, in)
+		case terminal.Is(s.Out) && terminal.Is(s.Log) && os.Getenv("TERM") != "dumb":
+			return s.Interact(ctx, target, historyPath())
+		default:
+			command.PrintErrln("Reading SQL from the keyboard. End each statement with ; and the last with Ctrl-D.")
+			return s.Script(ctx, in)
 		}
-		return err
-	}
-	return out.print(arrowio.Schema(statement.Fields), func(write func(arrow.RecordBatch) error) error {
-		return opened.Engine.Query(ctx, statement, planned, func(record arrow.RecordBatch) error {
-			defer record.Release()
-			return write(record)
-		})
 	})
+}
+
+// historyPath follows the XDG Base Directory Specification. It is empty if there is to be no file.
+func historyPath() string {
+	if path, given := os.LookupEnv(config.Variable("history")); given {
+		return path
+	}
+	state := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(state) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return ""
+		}
+		state = filepath.Join(home, ".local", "state")
+	}
+	return filepath.Join(state, "shearwater", "history")
 }

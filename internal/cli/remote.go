@@ -12,7 +12,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -25,7 +24,6 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/arrowio"
 	"github.com/shearwater-sql/shearwater/internal/config"
-	"github.com/shearwater-sql/shearwater/server"
 )
 
 const (
@@ -75,39 +73,11 @@ func (f *remoteFlags) connect(command *cobra.Command, target string) (context.Co
 }
 
 func dial(address string, options ...grpc.DialOption) (flight.Client, error) {
-	return flight.NewClientWithMiddleware("passthrough:///"+address, nil, nil, append(options,
+	cookies := []flight.ClientMiddleware{flight.NewClientCookieMiddleware()}
+	return flight.NewClientWithMiddleware("passthrough:///"+address, nil, cookies, append(options,
 		grpc.WithStaticStreamWindowSize(receiveWindowBytes),
 		grpc.WithStaticConnWindowSize(receiveWindowBytes),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))...)
-}
-
-func (f *remoteFlags) query(command *cobra.Command, target, sql string, out output) error {
-	ctx, client, err := f.connect(command, target)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	stream, err := client.DoGet(ctx, &flight.Ticket{Ticket: []byte(sql)})
-	if err != nil {
-		return err
-	}
-	reader, err := flight.NewRecordReader(stream)
-	if err != nil {
-		return err
-	}
-	defer reader.Release()
-	if rows, acted := reader.Schema().Metadata().GetValue(server.RowsAffectedKey); acted {
-		reportAffected(command, rows)
-		return nil
-	}
-	return out.print(reader.Schema(), func(write func(arrow.RecordBatch) error) error {
-		for reader.Next() {
-			if err := write(reader.RecordBatch()); err != nil {
-				return err
-			}
-		}
-		return reader.Err()
-	})
 }
 
 // route returns where and how to connect, unless that would expose a secret.
@@ -158,7 +128,7 @@ func (f *remoteFlags) authorization(command *cobra.Command) (_ string, err error
 	return "Bearer " + strings.TrimSpace(token), err
 }
 
-// explain reduces a server's error to its message, as a folder would give it.
+// explain reduces a server's error to its message.
 func explain(target string, err error) error {
 	var remote interface{ GRPCStatus() *status.Status }
 	switch {

@@ -2,19 +2,18 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/mattn/go-runewidth"
-	"golang.org/x/term"
 
 	"github.com/shearwater-sql/shearwater/internal/cli/format"
+	"github.com/shearwater-sql/shearwater/internal/cli/terminal"
 )
 
 // A screen prints for people. Nothing that passes through it can command a terminal.
@@ -73,33 +72,9 @@ func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 // withProgress shows a bar while work runs, if out is a terminal. Progress is called from another goroutine.
 func withProgress(out io.Writer, label string, progress func() (done, total int64), work func() error) error {
-	terminal, isFile := out.(*os.File)
-	if !isFile || !term.IsTerminal(int(terminal.Fd())) {
-		return work()
-	}
-	const eraseLine, redraw = "\r\x1b[K", 100 * time.Millisecond
-	finished, ticker := make(chan error, 1), time.NewTicker(redraw)
-	defer ticker.Stop()
-	defer fmt.Fprint(out, eraseLine)
-	go func() { finished <- work() }()
-	for {
-		select {
-		case err := <-finished:
-			return err
-		case <-ticker.C:
-			line := progressLine(label, progress)
-			if width, _, _ := term.GetSize(int(terminal.Fd())); width > 1 {
-				line = runewidth.Truncate(line, width-1, "")
-			}
-			fmt.Fprint(out, eraseLine+line)
-		}
-	}
-}
-
-func progressLine(label string, progress func() (done, total int64)) string {
-	const cells = 30
-	done, total := progress()
-	share := min(float64(done)/float64(max(total, 1)), 1)
-	full := int(share * cells)
-	return fmt.Sprintf("%s [%s%s] %3.0f%%  %s of %s", label, strings.Repeat("█", full), strings.Repeat("·", cells-full), 100*share, size(done), size(total))
+	defer terminal.ShowProgress(context.Background(), out, func(context.Context) string {
+		done, total := progress()
+		return fmt.Sprintf("%s %s  %s of %s", label, terminal.Bar(done, total), size(done), size(total))
+	}).Stop()
+	return work()
 }

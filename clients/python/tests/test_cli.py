@@ -3,13 +3,18 @@
 import csv
 import io
 import json
+import signal
 import socket
+import subprocess
 from datetime import date
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from harness import serve, shearwater, write
+
+from bench import servers
 
 ROWS = [
     {"id": 1, "name": 'Ani, "the first"\nof two', "score": 1.5, "day": date(2024, 2, 29)},
@@ -88,3 +93,52 @@ def test_an_address_where_nothing_listens():
         ran = shearwater("query", f"grpc://{address}", "SELECT 1")
     assert ran.returncode != 0
     assert address in ran.stderr.decode()
+
+
+def script(target, text, *options):
+    command = [servers.SHEARWATER, "query", target, "--format", "csv", *options]
+    return subprocess.run(command, input=text, capture_output=True, timeout=60)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_script_as_an_editor_saves_it(target, encoding):
+    text = (
+        "-- it's; a report\r\nSET TIME ZONE 'Asia/Tokyo';\r\n\r\nSELECT ';é' AS a; /* ; */\r\n"
+        "SELECT hour(TIMESTAMPTZ '2025-01-01 00:00Z') AS b\r\n-- the end"
+    )
+    ran = script(target, text.encode(encoding))
+    assert (ran.returncode, ran.stdout.decode(), ran.stderr) == (0, "a\n;é\nb\n9\n", b"")
+
+
+@pytest.mark.parametrize(
+    ("second", "mention"),
+    [(b"SELECT nmae FROM t", b"(line 2, column 8)"), (b"SELECT '\xe9'", b"not UTF-8 (line 2")],
+)
+def test_a_script_stops_at_its_first_error(target, second, mention):
+    ran = script(target, b"SELECT 1 AS a;\n" + second + b";\nSELECT 3;")
+    assert (ran.returncode, ran.stdout) == (1, b"a\n1\n")
+    assert mention in ran.stderr
+
+
+def test_timing_stays_off_standard_output(target):
+    ran = script(target, b"SELECT n FROM big WHERE n = 7", "--timing")
+    assert ran.stdout == b"n\n7\n"
+    assert ran.stderr.endswith(b"s, read 1 of 1 row group\n")
+
+
+def test_a_binary_format_takes_one_result(target):
+    ran = script(target, b"SET timezone = 'UTC'; SELECT 1 AS a; SELECT 2", "--format", "arrow")
+    assert (ran.returncode, READERS["arrow"](ran.stdout)) == (1, [{"a": 1}])
+    assert b"one result" in ran.stderr
+
+
+def test_output_that_is_not_taken_is_no_success(target):
+    command = [servers.SHEARWATER, "query", target, "SELECT * FROM big"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGPIPE)
+    with Path("/dev/full").open("wb") as full:
+        ran = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
+    assert ran.returncode == 1
+    assert b"no space" in ran.stderr

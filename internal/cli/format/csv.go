@@ -11,12 +11,12 @@ import (
 // csvWriter follows RFC 4180, and PostgreSQL in writing NULL as nothing and
 // empty text as "". Package csv cannot tell the two apart.
 type csvWriter struct {
-	out      *bufio.Writer
-	verbatim bool
+	out *bufio.Writer
+	Options
 }
 
 func newCSV(out *bufio.Writer, schema *arrow.Schema, options Options) (Writer, error) {
-	w := csvWriter{out, options.Verbatim}
+	w := csvWriter{out, options}
 	var line []byte
 	for i, field := range schema.Fields() {
 		if i > 0 {
@@ -63,8 +63,11 @@ func (w csvWriter) fieldOf(values arrow.Array) appender {
 }
 
 func (w csvWriter) appendField(out, text []byte) []byte {
-	formula := !w.verbatim && isFormula(text)
-	if len(text) > 0 && !formula && !bytes.ContainsAny(text, ",\"\r\n") {
+	formula := !w.Verbatim && isFormula(text)
+	if w.Width > 0 {
+		text = []byte(Printable(string(text)))
+	}
+	if len(text) > 0 && !formula && !needsQuotes(text) {
 		return append(out, text...)
 	}
 	out = append(out, '"')
@@ -78,6 +81,15 @@ func (w csvWriter) appendField(out, text []byte) []byte {
 		out = append(out, b)
 	}
 	return append(out, '"')
+}
+
+func needsQuotes(text []byte) bool {
+	for _, b := range text {
+		if b <= ',' && (b == ',' || b == '"' || b == '\r' || b == '\n') {
+			return true
+		}
+	}
+	return false
 }
 
 // isFormula reports whether a spreadsheet would run text. Digits and punctuation

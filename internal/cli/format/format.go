@@ -26,6 +26,13 @@ type Writer interface {
 type Options struct {
 	// Verbatim leaves text in CSV as it is even if a spreadsheet would run it.
 	Verbatim bool
+	// Width is that of the terminal to which the output goes, or zero if there is none.
+	// Tables are made to fit it, and CSV escapes what would command it.
+	Width int
+	// Expanded prints a table with a line for each value, as one that cannot fit is.
+	Expanded bool
+	// MaxValueBytes, unless it is zero, cuts the longer values of a table short.
+	MaxValueBytes int
 }
 
 // A Format is one way to write results.
@@ -46,12 +53,12 @@ var formats = []Format{
 }
 
 // Names lists the formats.
-func Names() string {
+func Names() []string {
 	names := make([]string, len(formats))
 	for i, format := range formats {
 		names[i] = format.Name
 	}
-	return strings.Join(names, ", ")
+	return names
 }
 
 // Named returns the format with this name.
@@ -61,7 +68,7 @@ func Named(name string) (Format, error) {
 			return format, nil
 		}
 	}
-	return Format{}, fmt.Errorf("unknown format %q: choose one of %s", name, Names())
+	return Format{}, fmt.Errorf("unknown format %q: choose one of %s", name, strings.Join(Names(), ", "))
 }
 
 // NewWriter returns a writer to out of records with this schema.

@@ -3,6 +3,7 @@ package format
 import (
 	"bufio"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -111,20 +112,35 @@ func jsonString(text appender) appender {
 	}
 }
 
-// appendJSONString quotes valid UTF-8. Package json would allocate for each value.
+// appendJSONString quotes text, and escapes all that Printable would. Package json
+// would allocate for each value.
 func appendJSONString(out, text []byte) []byte {
 	out = append(out, '"')
-	for _, b := range text {
-		switch {
-		case b == '"' || b == '\\':
-			out = append(out, '\\', b)
-		case b == '\n':
+	for {
+		plain := 0
+		for plain < len(text) && isPlainJSON[text[plain]] {
+			plain++
+		}
+		if out = append(out, text[:plain]...); plain == len(text) {
+			return append(out, '"')
+		}
+		r, size := utf8.DecodeRune(text[plain:])
+		switch text = text[plain+size:]; {
+		case r == '"' || r == '\\':
+			out = append(out, '\\', byte(r))
+		case r == '\n':
 			out = append(out, `\n`...)
-		case b < ' ':
-			out = fmt.Appendf(out, `\u%04x`, b)
+		case isControl(r):
+			out = fmt.Appendf(out, `\u%04x`, r)
 		default:
-			out = append(out, b)
+			out = utf8.AppendRune(out, r)
 		}
 	}
-	return append(out, '"')
 }
+
+var isPlainJSON = func() (table [256]bool) {
+	for b := ' '; b <= '~'; b++ {
+		table[b] = b != '"' && b != '\\'
+	}
+	return table
+}()

@@ -2,12 +2,11 @@ package format
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/dustin/go-humanize/english"
 	"github.com/mattn/go-runewidth"
 )
 
@@ -15,59 +14,74 @@ const (
 	// Rows are aligned a page at a time, since the widest is not known ahead.
 	pageRows  = 1000
 	pageBytes = 1 << 20
-	// A wider value is printed whole, but the other rows are not padded to it.
+	// Off a terminal, a wider value is printed whole, but the other rows are not padded to it.
 	maxColumnWidth = 80
 )
 
-// tableWriter aligns columns for a terminal.
+// tableWriter measures a page of rows, and then prints it aligned (layout.go).
 type tableWriter struct {
-	out     *bufio.Writer
-	numeric []bool
-	widths  []int
+	out *bufio.Writer
+	Options
+	columns []tableColumn
 
-	header   []cell // until it is printed
-	page     [][]cell
-	pageSize int
-	rows     int
+	text    []byte // of all the page's cells
+	page    []cell // row after row
+	waiting int    // rows in the page
+	printed int    // rows before it
+	headed  bool   // the names have been printed above the columns
+}
+
+type tableColumn struct {
+	name          cell
+	right, wraps  bool
+	widest, width int // of its cells so far, and as it is printed
 }
 
 type cell struct {
-	text  string
+	text  []byte
 	width int
 }
 
-func newTable(out *bufio.Writer, schema *arrow.Schema, _ Options) (Writer, error) {
-	w := &tableWriter{out: out, widths: make([]int, schema.NumFields())}
-	for i, field := range schema.Fields() {
-		w.numeric = append(w.numeric, isNumber(field.Type))
-		w.header = append(w.header, w.measure(i, field.Name))
+func newTable(out *bufio.Writer, schema *arrow.Schema, options Options) (Writer, error) {
+	w := &tableWriter{out: out, Options: options}
+	for _, field := range schema.Fields() {
+		id, name := field.Type.ID(), measured([]byte(field.Name))
+		w.columns = append(w.columns, tableColumn{
+			name: name, widest: name.width, right: isNumber(field.Type), wraps: arrow.IsBaseBinary(id) || arrow.IsNested(id),
+		})
 	}
 	return w, nil
 }
 
-func (w *tableWriter) measure(column int, text string) cell {
-	text = Printable(text)
-	width := runewidth.StringWidth(text)
-	w.widths[column] = max(w.widths[column], min(width, maxColumnWidth))
-	w.pageSize += len(text)
-	return cell{text, width}
+func measured(text []byte) cell {
+	if isPlain(text) {
+		return cell{text, len(text)}
+	}
+	printable := Printable(string(text))
+	if printable != string(text) {
+		text = []byte(printable)
+	}
+	return cell{text, runewidth.StringWidth(printable)}
 }
 
 func (w *tableWriter) Write(record arrow.RecordBatch) error {
-	texts := appenders(record.Columns(), textOf)
-	var scratch []byte
+	columns := record.Columns()
+	texts := appenders(columns, textOf)
 	for row := range int(record.NumRows()) {
-		cells := make([]cell, len(texts))
 		for i, text := range texts {
-			if record.Column(i).IsNull(row) {
-				scratch = append(scratch[:0], "NULL"...)
+			start := len(w.text)
+			if columns[i].IsNull(row) {
+				w.text = append(w.text, "NULL"...)
 			} else {
-				scratch = text(scratch[:0], row)
+				w.text = text(w.text, row)
 			}
-			cells[i] = w.measure(i, string(scratch))
+			if end := start + w.MaxValueBytes; end > start && end < len(w.text) {
+				w.text = append(append(w.text[:start], bytes.ToValidUTF8(w.text[start:end], nil)...), "…"...)
+			}
+			c := measured(w.text[start:])
+			w.page, w.columns[i].widest = append(w.page, c), max(w.columns[i].widest, c.width)
 		}
-		w.page = append(w.page, cells)
-		if len(w.page) == pageRows || w.pageSize >= pageBytes {
+		if w.waiting++; w.waiting == pageRows || len(w.text) >= pageBytes {
 			if err := w.printPage(); err != nil {
 				return err
 			}
@@ -77,71 +91,32 @@ func (w *tableWriter) Write(record arrow.RecordBatch) error {
 }
 
 func (w *tableWriter) printPage() error {
-	var lines []byte
-	if w.header != nil {
-		rules := make([]string, len(w.widths))
-		for i, width := range w.widths {
-			rules[i] = strings.Repeat("-", width)
-		}
-		lines = append(w.appendLine(lines, w.header), strings.Join(rules, "-+-")+"\n"...)
-	}
-	for _, cells := range w.page {
-		lines = w.appendLine(lines, cells)
-	}
-	w.rows += len(w.page)
-	w.header, w.page, w.pageSize = nil, w.page[:0], 0
-	_, err := w.out.Write(lines)
-	return err
-}
-
-func (w *tableWriter) appendLine(out []byte, cells []cell) []byte {
-	for i, c := range cells {
-		if i > 0 {
-			out = append(out, " | "...)
-		}
-		padding := strings.Repeat(" ", max(w.widths[i]-c.width, 0))
-		switch {
-		case w.numeric[i]:
-			out = append(append(out, padding...), c.text...)
-		case i < len(cells)-1:
-			out = append(append(out, c.text...), padding...)
-		default:
-			out = append(out, c.text...)
+	expanded := !w.fit() || w.Expanded
+	if !w.headed && (!expanded && w.waiting > 0 || w.printed+w.waiting == 0) {
+		w.headed = true
+		if _, err := w.out.Write(w.appendHeader(nil, expanded)); err != nil {
+			return err
 		}
 	}
-	return append(out, '\n')
+	for row := range w.waiting {
+		cells, lines := w.page[row*len(w.columns):][:len(w.columns)], w.out.AvailableBuffer()
+		if w.printed++; expanded {
+			lines = w.appendExpanded(lines, cells)
+		} else {
+			lines = w.appendRow(lines, cells)
+		}
+		if _, err := w.out.Write(lines); err != nil {
+			return err
+		}
+	}
+	w.text, w.page, w.waiting = w.text[:0], w.page[:0], 0
+	return nil
 }
 
 func (w *tableWriter) Close() error {
 	if err := w.printPage(); err != nil {
 		return err
 	}
-	noun := "rows"
-	if w.rows == 1 {
-		noun = "row"
-	}
-	_, err := fmt.Fprintf(w.out, "(%d %s)\n", w.rows, noun)
+	_, err := fmt.Fprintf(w.out, "(%d %s)\n", w.printed, english.PluralWord(w.printed, "row", ""))
 	return err
-}
-
-// Printable escapes the characters that would command a terminal, break a line
-// or reorder it.
-func Printable(text string) string {
-	text = strings.ToValidUTF8(text, "\uFFFD")
-	if !strings.ContainsFunc(text, isControl) {
-		return text
-	}
-	var escaped strings.Builder
-	for _, r := range text {
-		if isControl(r) {
-			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
-}
-
-func isControl(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }

@@ -1,0 +1,124 @@
+package shell
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
+	"github.com/reeflective/readline"
+	"github.com/reeflective/readline/inputrc"
+
+	"github.com/shearwater-sql/shearwater/internal/cli/format"
+	"github.com/shearwater-sql/shearwater/internal/cli/terminal"
+)
+
+const (
+	prompt = "sql> "
+	// maxListedLines of completions appear below the statement.
+	maxListedLines = 8
+)
+
+// An editor is the library's, set up for SQL.
+type editor struct {
+	*readline.Shell
+	out      io.Writer
+	complete func(before, after string) completion
+}
+
+func newEditor(out io.Writer, past *history, complete func(before, after string) completion) *editor {
+	e := &editor{readline.NewShell(inputrc.WithApp("shearwater")), out, complete}
+	e.Prompt.Primary(func() string { return e.makeRoom() + prompt })
+	e.History.Delete()
+	e.History.Add("history", past)
+	e.AcceptMultiline = func(input []rune) bool { return isFinished(string(input)) }
+	e.PasteTransformer = editable
+	maps.Copy(e.Config.Vars, map[string]any{
+		"enable-bracketed-paste": true, "comment-begin": "--", "multiline-column": false,
+		"convert-meta": false, "input-meta": true, "output-meta": true,
+		// Asking the terminal costs a round trip a key, and loses keys that arrive with its answer.
+		"cursor-position-probe": false,
+	})
+	// The library's own versions count bytes or cells where they should count characters.
+	e.Keymap.Register(map[string]func(){"self-insert": e.insertKey, "complete": e.completeWord, "menu-complete": e.completeWord})
+	for _, keys := range []string{"emacs", "vi-insert"} {
+		for sequence, action := range map[string]string{
+			"\t": "complete", "\x1b[A": "up-line-or-history", "\x1bOA": "up-line-or-history", "\x1b[B": "down-line-or-history", "\x1bOB": "down-line-or-history",
+		} {
+			e.Config.Binds[keys][sequence] = inputrc.Bind{Action: action}
+		}
+	}
+	return e
+}
+
+// makeRoom scrolls until the input and one more row fit below the cursor, which the
+// editor counts on when it has not asked where the cursor is.
+func (e *editor) makeRoom() string {
+	width, height := terminal.Size(e.out)
+	rows := 0
+	for line := range strings.SplitSeq(string(*e.Line()), "\n") {
+		rows += 1 + (len(prompt)+runewidth.StringWidth(line)+5*strings.Count(line, "\t"))/width
+	}
+	rows = max(min(rows, height-1), 1)
+	return strings.Repeat("\v", rows) + fmt.Sprintf("\x1b[%dA", rows)
+}
+
+func (e *editor) insertKey() {
+	e.History.SkipSave()
+	if typed := string(e.Keys.Caller()); editable(typed) == typed {
+		e.Cursor().InsertAt([]rune(typed)...)
+	}
+}
+
+// completeWord inserts as much as is certain, and lists the choices if that is not all.
+func (e *editor) completeWord() {
+	line, at := *e.Line(), e.Cursor().Pos()
+	c := e.complete(string(line[:at]), string(line[at:]))
+	if c.replacement != "" {
+		start := at - utf8.RuneCountInString(c.typed)
+		e.Line().Cut(start, at)
+		e.Cursor().Set(start)
+		e.Cursor().InsertAt([]rune(c.replacement)...)
+	}
+	if len(c.choices) > 1 {
+		width, _ := terminal.Size(e.out)
+		e.Hint.SetTemporary(grid(c.choices, width-1))
+	}
+}
+
+func grid(choices []string, width int) string {
+	const gap = 2
+	widest := 0
+	for _, choice := range choices {
+		widest = max(widest, min(runewidth.StringWidth(choice), width-gap))
+	}
+	var lines []string
+	for row := range slices.Chunk(choices, max(width/(widest+gap), 1)) {
+		if len(lines) == maxListedLines {
+			lines = append(lines, fmt.Sprintf("and %d more", len(choices)-len(lines)*max(width/(widest+gap), 1)))
+			break
+		}
+		line := ""
+		for _, choice := range row {
+			line += runewidth.FillRight(runewidth.Truncate(choice, widest, "…"), widest+gap)
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\r\n")
+}
+
+// editable returns text that is safe to show in the editor: all is escaped but tabs and line breaks.
+func editable(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if r == '\n' || r == '\t' {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(format.Printable(string(r)))
+		}
+	}
+	return safe.String()
+}

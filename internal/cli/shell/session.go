@@ -1,0 +1,149 @@
+// Package shell runs SQL from a script or a keyboard, as a Flight client.
+//
+// Both kinds of input are cut into statements by the parser's tokens (script.go),
+// and each is sent as a ticket and printed as it arrives (session.go). Results go
+// to one stream and all else to another, so that a script's output is only data.
+// The interactive shell (shell.go) adds a line editor, a history and completion,
+// which asks the server for names and so offers only what the user may see.
+package shell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	"google.golang.org/grpc"
+
+	"github.com/shearwater-sql/shearwater/internal/cli/format"
+	"github.com/shearwater-sql/shearwater/internal/cli/terminal"
+	"github.com/shearwater-sql/shearwater/server"
+)
+
+// A Session runs statements one after another, and prints their results.
+type Session struct {
+	// Client must keep cookies, in which the server puts what SET changes.
+	Client flight.Client
+	// Explain puts an error of the client's into words for the user.
+	Explain func(error) error
+	// Out gets results, and Log everything else.
+	Out, Log io.Writer
+	Format   format.Format
+	Options  format.Options
+	// Timing reports how long each statement took, and how much it read.
+	Timing bool
+
+	maxRows int64 // of a result; zero is no limit
+	results int
+	greeted bool
+}
+
+var errEnoughRows = errors.New("the result has more rows than are wanted")
+
+// greet checks the connection and the login, and is given the cookie that SET needs.
+func (s *Session) greet(ctx context.Context) (err error) {
+	if !s.greeted {
+		_, err = (&flightsql.Client{Client: s.Client}).GetSqlInfo(ctx, nil)
+		s.greeted = err == nil
+	}
+	return s.Explain(err)
+}
+
+func (s *Session) run(ctx context.Context, st statement) error {
+	if st.isSetting() {
+		if err := s.greet(ctx); err != nil {
+			return err
+		}
+		return s.Explain(s.fetch(ctx, st.sql, func(arrow.RecordBatch) error { return nil }))
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	w := s.watch(ctx)
+	affected, err := s.print(w.label(ctx), st.sql, w)
+	w.progress.Stop()
+	switch {
+	case errors.Is(err, errEnoughRows):
+		w.poll(ctx)
+		fmt.Fprintf(s.Log, "There are more rows; the query was stopped at %d. To see all, enter \\limit off.\n", s.maxRows)
+	case err != nil:
+		return s.Explain(err)
+	case affected != "":
+		fmt.Fprintln(s.Log, "Done. Rows affected:", format.Printable(affected))
+	}
+	if s.Timing {
+		fmt.Fprintln(s.Log, w.summary())
+	}
+	return nil
+}
+
+// print writes the result of a query. For a write, it returns the count of rows instead.
+func (s *Session) print(ctx context.Context, sql string, w *watcher) (affected string, _ error) {
+	reader, err := s.open(ctx, sql, grpc.Trailer(&w.trailer))
+	if err != nil {
+		return "", err
+	}
+	defer reader.Release()
+	if affected, acted := reader.Schema().Metadata().GetValue(server.RowsAffectedKey); acted {
+		reader.Next() // to reach the trailer
+		return affected, nil
+	}
+	if s.results++; s.results > 1 && s.Format.Binary {
+		return "", fmt.Errorf("--format %s holds one result, and this is a second", s.Format.Name)
+	}
+	options := s.Options
+	if options.Width, _ = terminal.Size(s.Out); s.maxRows > 0 {
+		options.MaxValueBytes = maxValueBytes
+	}
+	writer, err := s.Format.NewWriter(s.Out, reader.Schema(), options)
+	if err != nil {
+		return "", err
+	}
+	var rows int64
+	err = each(reader, func(record arrow.RecordBatch) error {
+		room := s.maxRows - rows
+		if rows += record.NumRows(); s.maxRows == 0 || rows <= s.maxRows {
+			return w.progress.Aside(func() error { return writer.Write(record) })
+		}
+		first := record.NewSlice(0, room)
+		defer first.Release()
+		return w.progress.Aside(func() error { return cmp.Or(writer.Write(first), writer.Close(), errEnoughRows) })
+	})
+	if err != nil {
+		return "", err
+	}
+	return "", w.progress.Aside(writer.Close)
+}
+
+func (s *Session) open(ctx context.Context, sql string, options ...grpc.CallOption) (*flight.Reader, error) {
+	stream, err := s.Client.DoGet(ctx, &flight.Ticket{Ticket: []byte(sql)}, options...)
+	if err != nil {
+		return nil, err
+	}
+	return flight.NewRecordReader(stream)
+}
+
+// fetch runs a statement whose result is not for printing.
+func (s *Session) fetch(ctx context.Context, sql string, use func(arrow.RecordBatch) error) error {
+	reader, err := s.open(ctx, sql)
+	if err != nil {
+		return err
+	}
+	defer reader.Release()
+	return each(reader, use)
+}
+
+// each leaves out the empty records with which a server keeps a stream alive.
+func each(reader *flight.Reader, use func(arrow.RecordBatch) error) error {
+	for reader.Next() {
+		if record := reader.RecordBatch(); record.NumRows() > 0 {
+			if err := use(record); err != nil {
+				return err
+			}
+		}
+	}
+	return reader.Err()
+}

@@ -1,0 +1,98 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/reeflective/readline"
+
+	"github.com/shearwater-sql/shearwater/internal/cli/format"
+	"github.com/shearwater-sql/shearwater/internal/version"
+	"github.com/shearwater-sql/shearwater/planner/parse"
+)
+
+// Until \limit says otherwise, a careless query does not flood the terminal.
+const (
+	defaultMaxRows = 1000
+	maxValueBytes  = 4 << 10
+)
+
+// Interact reads statements from the process's terminal until the user leaves.
+// It keeps them in the file at historyPath, unless that is empty.
+func (s *Session) Interact(ctx context.Context, target, historyPath string) error {
+	if err := s.greet(ctx); err != nil {
+		return err
+	}
+	s.Timing, s.maxRows = true, defaultMaxRows
+	fmt.Fprintf(s.Log, "Shearwater %s, on %s\nEnd a statement with ; and complete names with Tab. \\? is help, and Ctrl-D leaves.\n", version.Number, format.Printable(target))
+	past, err := openHistory(historyPath)
+	if err != nil {
+		fmt.Fprintln(s.Log, format.Printable("The history will not be kept: "+err.Error()))
+	}
+	// Between statements too, Ctrl-C must not end the process.
+	ignored := make(chan os.Signal, 1)
+	signal.Notify(ignored, os.Interrupt)
+	defer signal.Stop(ignored)
+
+	known := &names{ask: func(sql string) ([][]string, error) { return s.lookUp(ctx, sql) }}
+	editor := newEditor(s.Out, past, known.complete)
+	for {
+		input, err := editor.Readline()
+		switch {
+		case errors.Is(err, readline.ErrInterrupt):
+			continue
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		}
+		known.forget()
+		if err := s.obey(ctx, input); errors.Is(err, errLeave) {
+			return nil
+		} else if err != nil {
+			fmt.Fprintln(s.Log, format.PrintableLines("Error: "+err.Error()))
+		}
+	}
+}
+
+// obey carries out what was entered, until Ctrl-C.
+func (s *Session) obey(ctx context.Context, input string) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	if isCommand(input) {
+		return s.command(ctx, input)
+	}
+	for st, err := range statements(strings.NewReader(input)) {
+		if err != nil {
+			return err
+		}
+		switch err := s.run(ctx, st); {
+		case err == nil:
+		case ctx.Err() == nil:
+			return st.locate(err)
+		case st.first.Is("INSERT", "DELETE", "CREATE", "ALTER", "DROP", "CALL"):
+			fmt.Fprintln(s.Log, "\rCancelled. If the change was already committing, it stands in full.")
+			return nil
+		default:
+			fmt.Fprintln(s.Log, "\rCancelled.")
+			return nil
+		}
+	}
+	return nil
+}
+
+// isFinished reports whether Enter should run input, and not start another line.
+func isFinished(input string) bool {
+	finished := true
+	for _, word := range parse.Words(input) {
+		if word.Kind != parse.Comment {
+			finished = word.Text == ";"
+		}
+	}
+	return finished || isCommand(input)
+}

@@ -1,0 +1,77 @@
+package shell
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
+
+	"github.com/shearwater-sql/shearwater/internal/cli/format"
+	"github.com/shearwater-sql/shearwater/planner/parse"
+)
+
+// excerptReach is how much of a line is shown on each side of an error, in cells.
+const excerptReach = 36
+
+// A statement is the text from its first word to its semicolon.
+type statement struct {
+	sql   string
+	first parse.Word
+	place // in the script
+}
+
+// A place counts lines from 1, and the characters before it in its line.
+type place struct{ line, before int }
+
+func (p *place) advance(text []byte) {
+	if last := bytes.LastIndexByte(text, '\n'); last >= 0 {
+		p.line, p.before, text = p.line+bytes.Count(text, []byte("\n")), 0, text[last+1:]
+	}
+	p.before += utf8.RuneCount(text)
+}
+
+func (st statement) isSetting() bool { return st.first.Is("SET", "RESET") }
+
+// checkText finds what a server would refuse without saying where it is.
+func (st statement) checkText() error {
+	for offset, r := range st.sql {
+		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(st.sql[offset:], "\uFFFD") {
+			return fmt.Errorf("the SQL is not UTF-8 %s; save it as UTF-8\n%s", st.mention(offset), st.excerpt(offset))
+		}
+	}
+	return nil
+}
+
+// locate restates the place that an error names as one in the script, and points at it.
+func (st statement) locate(err error) error {
+	offset, mention, found := parse.Locate(err.Error(), st.sql)
+	switch {
+	case found:
+		return errors.New(strings.Replace(err.Error(), mention, st.mention(offset), 1) + "\n" + st.excerpt(offset))
+	case st.place != place{line: 1}:
+		return fmt.Errorf("%w (in the statement at line %d)", err, st.line)
+	default:
+		return err
+	}
+}
+
+func (st statement) mention(offset int) string {
+	st.advance([]byte(st.sql[:offset]))
+	return fmt.Sprintf("(line %d, column %d)", st.line, st.before+1)
+}
+
+// excerpt returns the line that holds offset, and another with a caret under it.
+func (st statement) excerpt(offset int) string {
+	shown := func(text string) string { return format.Printable(strings.ReplaceAll(text, "\t", " ")) }
+	before := shown(st.sql[strings.LastIndexByte(st.sql[:offset], '\n')+1 : offset])
+	after, _, _ := strings.Cut(st.sql[offset:], "\n")
+	if excess := runewidth.StringWidth(before) - excerptReach; excess > excerptReach/2 {
+		before = runewidth.TruncateLeft(before, excess, "…")
+	}
+	indent := runewidth.StringWidth(before)
+	after = runewidth.Truncate(shown(strings.TrimSuffix(after, "\r")), 2*excerptReach-indent, "…")
+	return "  " + before + after + "\n  " + strings.Repeat(" ", indent) + "^"
+}

@@ -1,0 +1,115 @@
+package shell
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/shearwater-sql/shearwater/internal/activity"
+	"github.com/shearwater-sql/shearwater/internal/cli/terminal"
+	"github.com/shearwater-sql/shearwater/server"
+)
+
+// pollPatience keeps the line of progress moving when a server is slow to answer.
+const pollPatience = time.Second
+
+// A watcher follows one statement, by a label that it gives the call.
+type watcher struct {
+	client   flight.Client
+	name     string
+	started  time.Time
+	progress *terminal.Progress
+	status   activity.Status // the latest that was polled
+	trailer  metadata.MD     // has the last, once the call has ended
+}
+
+func (s *Session) watch(ctx context.Context) *watcher {
+	w, shownOn := &watcher{client: s.Client, name: rand.Text(), started: time.Now()}, s.Log
+	if isPipe(s.Out) {
+		shownOn = io.Discard // what reads the pipe may be writing to the same terminal
+	}
+	w.progress = terminal.ShowProgress(ctx, shownOn, w.progressLine)
+	return w
+}
+
+func isPipe(out io.Writer) bool {
+	file, isFile := out.(*os.File)
+	if !isFile {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
+}
+
+func (w *watcher) label(ctx context.Context) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, server.LabelHeader, w.name)
+}
+
+// poll ignores failure: the statement may not have arrived, or be on another replica.
+func (w *watcher) poll(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, pollPatience)
+	defer cancel()
+	results, err := w.client.DoAction(ctx, &flight.Action{Type: server.StatusAction, Body: []byte(w.name)})
+	if err != nil {
+		return
+	}
+	if result, err := results.Recv(); err == nil {
+		w.update(result.Body)
+	}
+}
+
+func (w *watcher) update(encoded []byte) {
+	var status activity.Status
+	if json.Unmarshal(encoded, &status) == nil {
+		w.status = status
+	}
+}
+
+func (w *watcher) progressLine(ctx context.Context) string {
+	w.poll(ctx)
+	elapsed := fmt.Sprintf("%.1f s", time.Since(w.started).Seconds())
+	switch rows := w.status.Figures.Progress; {
+	case w.status.State == activity.Queued:
+		return "Waiting for the server to have room, " + elapsed
+	case rows.Read < rows.Total:
+		return terminal.Bar(rows.Read, rows.Total) + "  " + elapsed + w.reading()
+	default:
+		return "Running, " + elapsed + w.reading()
+	}
+}
+
+// summary is for when the progress has stopped.
+func (w *watcher) summary() string {
+	for _, encoded := range w.trailer.Get(server.StatusTrailer) {
+		w.update([]byte(encoded))
+	}
+	elapsed := time.Since(w.started)
+	if elapsed < time.Second {
+		return fmt.Sprintf("%.1f ms", elapsed.Seconds()*1000) + w.reading()
+	}
+	return fmt.Sprintf("%.2f s", elapsed.Seconds()) + w.reading()
+}
+
+func (w *watcher) reading() (text string) {
+	figures := w.status.Figures
+	if groups := figures.RowGroups; groups.Total > 0 {
+		text = fmt.Sprintf(", read %s of %s %s", humanize.Comma(groups.Read), humanize.Comma(groups.Total), english.PluralWord(int(groups.Total), "row group", ""))
+	}
+	if files := figures.Files; files.Total > 1 {
+		text += fmt.Sprintf(", %s of %s files", humanize.Comma(files.Read), humanize.Comma(files.Total))
+	}
+	if figures.SpilledBytes > 0 {
+		text += ", spilled " + humanize.IBytes(uint64(figures.SpilledBytes))
+	}
+	return text
+}
