@@ -5,6 +5,13 @@ SUPERSET_VENV ?= build/superset
 SPARK_DIR     ?= build/spark
 GOLANGCI_LINT ?= build/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 
+PREFIX ?= /usr/local
+# Set it to strip for a smaller program, which a debugger cannot read.
+STRIP  ?= true
+
+VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/version.go)
+RELEASE  = shearwater-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+
 GOLANGCI_LINT_VERSION := 2.12.2
 PIP_VERSION           := 26.3.1
 
@@ -17,20 +24,44 @@ SPARK_JARS := org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0 \
 SPARK_READY := $(SPARK_DIR)/.ready-$(firstword $(shell { grep pyspark== pyproject.toml; echo $(SPARK_JARS); } | cksum))
 
 # Google's storage client is used over HTTP. Its gRPC modules are a sixth of all that is compiled.
-export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules
+# Without the clone's path in it, what is compiled serves any other clone too.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath -tags=disable_grpc_modules
 
 SERVED := $(VENV)/bin/python -m clients.served
 # ADBC's driver manager is C++, which takes much longer to compile with optimisation.
 QUICK_CXX := CGO_CXXFLAGS=-O0
 
-.PHONY: build test lint lint-go lint-python python-client test-clients test-jdbc test-go-clients \
+.PHONY: build install dist test-release test lint lint-go lint-python python-client test-clients test-jdbc test-go-clients \
 	test-superset test-spark test-emulators test-oracle bench bench-files demo
 
 build:
 	go build -o bin/shearwater ./cmd/shearwater
 
+install: TO = "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+install: build
+	release/notices > bin/NOTICES
+	for shell in bash zsh fish; do bin/shearwater completion $$shell > bin/completion.$$shell || exit; done
+	install -D bin/shearwater $(TO)/bin/shearwater
+	$(STRIP) $(TO)/bin/shearwater
+	install -Dm644 -t $(TO)/share/doc/shearwater LICENSE bin/NOTICES README.md CHANGELOG.md
+	install -Dm644 -t $(TO)/share/doc/shearwater/docs docs/*.*
+	install -Dm644 bin/completion.bash $(TO)/share/bash-completion/completions/shearwater
+	install -Dm644 bin/completion.zsh $(TO)/share/zsh/site-functions/_shearwater
+	install -Dm644 bin/completion.fish $(TO)/share/fish/vendor_completions.d/shearwater.fish
+	install -Dm644 release/shearwater.service $(TO)/lib/systemd/system/shearwater.service
+	install -Dm644 release/sysusers.conf $(TO)/lib/sysusers.d/shearwater.conf
+
+dist:
+	rm -rf dist
+	$(MAKE) install DESTDIR=dist PREFIX=/$(RELEASE) STRIP=strip
+	tar --create --gzip --file dist/$(RELEASE).tar.gz --sort=name --owner=0 --group=0 --remove-files -C dist $(RELEASE)
+	python3 -m pip wheel --quiet --no-deps --wheel-dir dist ./clients/python
+
 test:
 	go test ./...
+
+test-release: $(VENV_READY)
+	$(VENV)/bin/pytest release/tests $(ARGS)
 
 lint: lint-go lint-python
 
