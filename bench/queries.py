@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from bench import tables, tpc
+from bench import shop, tables, tpc
 
 # Timed turns by group: the quicker its queries, the more it takes to steady a median.
 RUNS = {
@@ -16,6 +16,7 @@ RUNS = {
     "stream": 7,
     "analytic": 9,
     "flights": 9,
+    shop.GROUP: 5,
     "tpch": 5,
     "tpcds": 3,
 }
@@ -117,6 +118,16 @@ def all_queries(root: Path, scale: float) -> list[Query]:
             ),
         }
     own = [query(group, *entry) for group, entries in texts.items() for entry in entries.items()]
+    own += [
+        Query(
+            shop.GROUP,
+            name,
+            sql=partial(shop.sql, text),
+            tables=partial(shop.generate, root, scale),
+            ordered=" LIMIT " in text,
+        )
+        for name, text in shop.queries().items()
+    ]
     return own + [
         tpc_query(suite, index)
         for suite, count in tpc.QUERY_COUNTS.items()

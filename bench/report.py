@@ -91,6 +91,9 @@ def to_markdown(setup: dict[str, str], results: Sequence[Result]) -> str:
         )
         if any(o.requests for result in results for o in result.outcomes.values())
         else "",
+        "CPU used between calls, ms in all": by_engine(
+            engines, lambda outcome: format_number(outcome.unasked_cpu_ms)
+        ),
         "Bytes read, KiB": by_engine(
             modes, lambda outcome: format_number(outcome.bytes_read, 2**10)
         ),
