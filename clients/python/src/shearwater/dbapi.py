@@ -10,6 +10,7 @@ from typing import Any, Self
 from uuid import UUID
 
 import adbc_driver_flightsql
+import pyarrow as pa
 from adbc_driver_flightsql import DatabaseOptions
 from adbc_driver_manager import AdbcConnection, _lib, dbapi
 from adbc_driver_manager.dbapi import (
@@ -51,6 +52,8 @@ __all__ = [
 ]
 
 Binary = bytes
+
+DEFAULT_PORT = 31337
 
 # A row is never split among messages, so the driver's limit of 16 MiB would be one on rows.
 _LARGEST_MESSAGE = 2**31 - 1
@@ -103,20 +106,24 @@ class Cursor(dbapi.Cursor):
         """Returns the rows that are left."""
         return list(self._remaining())
 
-    def _clear(self) -> None:
-        self._rows = None
-        super()._clear()
-
-    def _remaining(self) -> Iterator[Row]:
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Returns the Arrow batches that are left."""
         if self._results is None:
             raise ProgrammingError(
                 "there is nothing to fetch before execute()",
                 status_code=_lib.AdbcStatusCode.INVALID_STATE,
             )
+        # Not fetch_record_batch(): its reader raises no DB-API errors, and ignores Ctrl-C.
+        read, cancel = self._results.reader.read_next_batch, self.adbc_statement.cancel
+        return iter(lambda: _lib._blocking_call(read, (), {}, cancel), None)
+
+    def _clear(self) -> None:
+        self._rows = None
+        super()._clear()
+
+    def _remaining(self) -> Iterator[Row]:
         if self._rows is None:
-            # Not fetch_record_batch(): its reader raises no DB-API errors, and ignores Ctrl-C.
-            read, cancel = self._results.reader.read_next_batch, self.adbc_statement.cancel
-            self._rows = rows_of(iter(lambda: _lib._blocking_call(read, (), {}, cancel), None))
+            self._rows = rows_of(self.batches())
         return self._rows
 
 
@@ -132,7 +139,7 @@ class Connection(dbapi.Connection):
 
 def connect(
     host: str = "127.0.0.1",
-    port: int = 31337,
+    port: int = DEFAULT_PORT,
     *,
     user: str | None = None,
     password: str | None = None,
