@@ -22,6 +22,10 @@ VENV_READY := $(VENV)/.ready-$(firstword $(shell cksum pyproject.toml))
 SPARK_JARS := org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0 \
 	$(patsubst %,io.delta:delta-%:4.4.1,spark_4.1_2.13 storage kernel-api kernel-defaults)
 SPARK_READY := $(SPARK_DIR)/.ready-$(firstword $(shell { grep pyspark== pyproject.toml; echo $(SPARK_JARS); } | cksum))
+# With which Spark's own reader reaches S3 in the benchmark. They take 650 MB.
+S3A_JARS := org.apache.hadoop:hadoop-aws:3.4.2 software.amazon.awssdk:bundle:2.29.52 \
+	software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.2.1
+S3A_READY := $(SPARK_DIR)/s3a-$(firstword $(shell echo $(S3A_JARS) | cksum))/.ready
 
 # Google's storage client is used over HTTP. Its gRPC modules are a sixth of all that is compiled.
 # Without the clone's path in it, what is compiled serves any other clone too.
@@ -32,7 +36,7 @@ SERVED := $(VENV)/bin/python -m clients.served
 QUICK_CXX := CGO_CXXFLAGS=-O0
 
 .PHONY: build install dist test-release test lint lint-go lint-python python-client test-clients test-jdbc test-go-clients \
-	test-superset test-spark test-emulators test-oracle bench bench-files demo
+	test-superset test-spark test-emulators test-oracle bench bench-files bench-spark demo
 
 build:
 	go build -o bin/shearwater ./cmd/shearwater
@@ -94,8 +98,8 @@ test-superset: build $(SUPERSET_VENV)/superset.db
 	$(SUPERSET_VENV)/bin/pip install --quiet ./clients/python
 	$(SUPERSET_VENV)/bin/pytest clients/python/superset/tests $(ARGS)
 
-# Tables that Spark writes. Needs Java 17 and Maven. Pass options in ARGS, as in: ARGS='-k iceberg'
-test-spark: build $(VENV_READY) $(SPARK_READY)
+# The Spark data source, and tables that Spark writes. Needs Java 17 and Maven. Pass options in ARGS, as in: ARGS='-k iceberg'
+test-spark: build python-client $(SPARK_READY)
 	PYTHONPATH=$(abspath $(SPARK_DIR)):clients/python/tests $(VENV)/bin/pytest clients/python/spark/tests $(ARGS)
 
 # The stores' tests against emulators of Google Cloud Storage and Azure too. Needs npm.
@@ -116,6 +120,9 @@ bench: build $(VENV_READY) python-client
 
 bench-files: build $(VENV_READY)
 	@$(VENV)/bin/python -m bench.files --data=$(BENCH_DATA) $(ARGS)
+
+bench-spark: build python-client $(SPARK_READY) $(S3A_READY)
+	@PYTHONPATH=$(abspath $(SPARK_DIR)) $(VENV)/bin/python -m bench.spark --data=$(BENCH_DATA) --jars=$(dir $(S3A_READY)) $(ARGS)
 
 demo: build
 	go run ./cmd/sample build/demo
@@ -141,10 +148,15 @@ $(SUPERSET_VENV)/superset.db:
 
 $(SPARK_READY): | $(VENV_READY)
 	$(VENV)/bin/pip install --quiet --group spark --upgrade --target $(@D)
-	for jar in $(SPARK_JARS); do \
-		mvn --batch-mode --quiet dependency:copy -Dartifact=$$jar -DoutputDirectory=$(abspath $(@D))/pyspark/jars || exit; \
-	done
+	$(call fetch-jars,$(SPARK_JARS),$(@D)/pyspark/jars)
 	touch $@
+
+$(S3A_READY):
+	$(call fetch-jars,$(S3A_JARS),$(@D))
+	touch $@
+
+fetch-jars = for jar in $(1); do \
+	mvn --batch-mode --quiet dependency:copy -Dartifact=$$jar -DoutputDirectory=$(abspath $(2)) || exit; done
 
 $(GOLANGCI_LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
