@@ -93,7 +93,7 @@ func withOrder(call plan.AggregateCall) (*aggregate.Function, []*expr.Expr, erro
 	case len(order) == 0 && call.Distinct:
 		order = []plan.SortKey{{Value: inputs[0]}}
 	case len(order) == 0:
-		order = []plan.SortKey{{Value: arrival}}
+		return f.InArrivalOrder(), append(inputs, arrival), nil
 	}
 	keys := make([]aggregate.SortKey, len(order))
 	for i, key := range order {
@@ -127,4 +127,10 @@ func within(some, all []*expr.Expr) bool {
 func (c *calls) allDistinct() bool {
 	return !slices.ContainsFunc(c.feeds, func(f *feed) bool { return !f.distinct }) &&
 		slices.ContainsFunc(c.feeds, func(f *feed) bool { return f.filter == nil })
+}
+
+// rollsUp reports whether a coarser grouping set can be made of a finer one's groups.
+// It cannot where rows must stay in the input's order, which theirs do only within each.
+func (c *calls) rollsUp() bool {
+	return !slices.ContainsFunc(c.feeds, func(f *feed) bool { return slices.Contains(f.values, arrival) })
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
 	"github.com/shearwater-sql/shearwater/internal/expr"
+	"github.com/shearwater-sql/shearwater/internal/expr/aggregate"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/memory"
@@ -145,7 +146,7 @@ func (f *feeder) portion(w *flow.Worker, batch *vector.Batch) (p portion, err er
 
 // arrivals numbers rows by their morsel, and then by their place in it.
 func (f *feeder) arrivals(w *flow.Worker, n int) *vector.Vector {
-	first := max(f.nextArrival, w.Morsel()<<32)
+	first := max(f.nextArrival, w.Morsel()<<aggregate.SpellBits)
 	f.nextArrival = first + int64(n)
 	numbers := memory.Alloc[int64](w.Arena, n)
 	for i := range numbers {

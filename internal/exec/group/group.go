@@ -86,7 +86,7 @@ func (a *aggregation) makeSets(q *flow.Query, account *memory.Account) {
 	for i, s := range a.sets {
 		// The nearest finer set has the fewest keys, so probably the fewest groups.
 		for _, finer := range slices.Backward(a.sets[:i]) {
-			if finer.covers(s) {
+			if finer.covers(s) && a.rollsUp() {
 				finer.coarser, s.derived = append(finer.coarser, s), true
 				break
 			}

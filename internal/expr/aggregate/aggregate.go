@@ -34,6 +34,7 @@ type Function struct {
 	stateName string
 	newState  func(account *memory.Account) State
 	result    func(r *reading) (*vector.Vector, error)
+	join      joiner // of a function that lists its values
 }
 
 // A State is what a Function has gathered of each of many groups, which are

@@ -192,7 +192,7 @@ func bindConcatenation(c *call) error {
 	if c.args[0].Type.Kind == types.BinaryKind {
 		t = types.Binary
 	}
-	c.OrderMatters, c.Grows = true, true
+	c.OrderMatters, c.Grows, c.join = true, true, joinTexts
 	return taking(func(c *call) error { return c.yields(t, c.Name, newConcatenation, concatenated) }, t, t)(c)
 }
 
@@ -206,7 +206,7 @@ func (c *call) collects(t *types.Type, keepsNulls bool, result reader) error {
 }
 
 func bindList(c *call) error {
-	c.OrderMatters = true
+	c.OrderMatters, c.join = true, joinLists
 	return c.collects(types.ListOf(c.args[0].Type), true, listOfValues)
 }
 

@@ -1,6 +1,9 @@
 package aggregate
 
 import (
+	"math"
+	"strings"
+
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/memory"
@@ -85,7 +88,46 @@ func (s *chooser) AddTo(arena *memory.Arena, group int32, args []*vector.Vector,
 	if args[0].IsConstant() && n > 0 {
 		args, n = []*vector.Vector{args[0].Base}, 1
 	}
+	if s.prefers != first {
+		switch s.typ.Layout() {
+		case types.Strings:
+			args, n = finalist(arena, args[0], s.prefers, extremeText)
+		case types.Int128s:
+			args, n = finalist(arena, args[0], s.prefers, extremeInt128)
+		default:
+		}
+	}
 	s.Add(arena, repeated(arena, group, n), args)
+}
+
+// finalist reduces a batch to the one row, or none, that can win.
+func finalist[T any](arena *memory.Arena, v *vector.Vector, prefers preference, extreme func([]T, preference) int) ([]*vector.Vector, int) {
+	_, values := present[T](arena, nil, v)
+	if len(values) > 0 {
+		values = values[extreme(values, prefers):][:1]
+	}
+	return []*vector.Vector{vector.Of(v.Type, values, nil)}, len(values)
+}
+
+func extremeText(values []string, prefers preference) (best int) {
+	for i, value := range values {
+		if preference(strings.Compare(value, values[best])) == prefers {
+			best = i
+		}
+	}
+	return best
+}
+
+func extremeInt128(values []types.Int128, prefers preference) (best int) {
+	// Flipping every bit reverses the order.
+	flip := int64(prefers) >> 1
+	greatest := types.Int128{Hi: math.MinInt64}
+	for i, value := range values {
+		if value.Lo, value.Hi = value.Lo^uint64(flip), value.Hi^flip; greatest.Less(value) {
+			best, greatest = i, value
+		}
+	}
+	return best
 }
 
 func (s *chooser) Export(arena *memory.Arena, groups []int32) []*vector.Vector {

@@ -82,19 +82,28 @@ func (c *collection) Export(arena *memory.Arena, groups []int32) []*vector.Vecto
 	return []*vector.Vector{lists}
 }
 
-func (c *collection) Import(arena *memory.Arena, groups []int32, exported []*vector.Vector) {
-	lists := exported[0].Flatten(arena)
-	spans, total := vector.Values[types.Span](lists), 0
+// elementRows returns the rows to which spans refer, one after another.
+func elementRows(arena *memory.Arena, spans []types.Span) []int32 {
+	total := 0
 	for _, span := range spans {
 		total += int(span.Len)
 	}
 	rows, at := memory.Alloc[int32](arena, total), int32(0)
-	for i, span := range spans {
+	for _, span := range spans {
 		number(rows[at:at+span.Len], span.Start)
-		number(c.extend(groups[i], int(span.Len)), int32(c.values.Len())+at)
 		at += span.Len
 	}
-	c.values.Append(vector.Indexed(lists.Children[0], rows))
+	return rows
+}
+
+func (c *collection) Import(arena *memory.Arena, groups []int32, exported []*vector.Vector) {
+	lists := exported[0].Flatten(arena)
+	spans, at := vector.Values[types.Span](lists), int32(c.values.Len())
+	c.values.Append(vector.Indexed(lists.Children[0], elementRows(arena, spans)))
+	for i, span := range spans {
+		number(c.extend(groups[i], int(span.Len)), at)
+		at += span.Len
+	}
 }
 
 // emptyGroups flags the groups that have no values. It may return nil.
@@ -110,4 +119,18 @@ func listOfValues(r *reading) (*vector.Vector, error) {
 	lists := r.state.Export(r.arena, r.groups)[0]
 	lists.Nulls = r.state.(*collection).emptyGroups(r)
 	return lists, nil
+}
+
+// joinLists copies nothing, as an export's lists lie end to end.
+func joinLists(r *reading, exported []*vector.Vector, spans []types.Span) *vector.Vector {
+	pieces, empty := vector.Values[types.Span](exported[0]), memory.Alloc[bool](r.arena, len(spans))
+	for i, span := range spans {
+		if spans[i], empty[i] = (types.Span{}), span.Len == 0; !empty[i] {
+			first, last := pieces[span.Start], pieces[span.Start+span.Len-1]
+			spans[i] = types.Span{Start: first.Start, Len: last.Start + last.Len - first.Start}
+		}
+	}
+	lists := vector.Of(r.Type, spans, anyOrNil(empty))
+	lists.Children = exported[0].Children
+	return lists
 }

@@ -10,6 +10,8 @@ import (
 // longestText bounds a result of string_agg, as PostgreSQL bounds any text.
 const longestText = 1 << 30
 
+var errTooLong = fault.Exhausted.Errorf("the result of string_agg is longer than 1 GiB")
+
 // A concatenation keeps each value after its delimiter. The first delimiter is
 // no part of the result, but is needed if the group is merged into another.
 type concatenation struct {
@@ -40,7 +42,7 @@ func (c *concatenation) Add(arena *memory.Arena, groups []int32, args []*vector.
 		}
 		length := len(delimiter) + len(texts[i])
 		if len(c.of[group])+length > longestText {
-			fault.Raise(fault.Exhausted.Errorf("the result of string_agg is longer than 1 GiB"))
+			fault.Raise(errTooLong)
 		}
 		if c.starts.of[group] == 0 {
 			c.starts.of[group] = int32(len(delimiter) + 1)
@@ -72,4 +74,30 @@ func (c *concatenation) Import(arena *memory.Arena, groups []int32, exported []*
 
 func concatenated(r *reading) (*vector.Vector, error) {
 	return r.state.Export(r.arena, r.groups)[0].As(r.Type), nil
+}
+
+func joinTexts(r *reading, exported []*vector.Vector, spans []types.Span) *vector.Vector {
+	texts, delimiters := vector.Values[string](exported[0]), vector.Values[string](exported[1])
+	results, nulls := memory.Alloc[string](r.arena, len(spans)), memory.Alloc[bool](r.arena, len(spans))
+	for i, span := range spans {
+		first, end, size := int(span.Start), int(span.Start+span.Len), 0
+		for first < end && exported[0].IsNull(first) {
+			first++
+		}
+		for at := first; at < end; at++ {
+			size += len(delimiters[at]) + len(texts[at])
+		}
+		if size > longestText {
+			fault.Raise(errTooLong)
+		}
+		joined := memory.Alloc[byte](r.arena, size)[:0]
+		for at := first; at < end; at++ {
+			if at > first {
+				joined = append(joined, delimiters[at]...)
+			}
+			joined = append(joined, texts[at]...)
+		}
+		results[i], nulls[i] = memory.AsString(joined), first == end
+	}
+	return vector.Of(r.Type, results, anyOrNil(nulls))
 }

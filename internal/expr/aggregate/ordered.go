@@ -86,8 +86,8 @@ func (f *Function) resultInOrder(r *reading, keys []SortKey) (*vector.Vector, er
 	return f.Result(r.ctx, r.arena, state, vector.Sequence(r.arena, 0, len(spans)))
 }
 
-// mergeRuns sorts rows by merging the runs in which they already ascend. In the order
-// of the input, each worker's rows are one run.
+// mergeRuns sorts rows by merging the runs in which they already ascend. If the input
+// was in order, each worker's rows are one run.
 func mergeRuns(rows, spare []int32, compare func(a, b int32) int) {
 	var ends []int
 	for i := 1; i <= len(rows); i++ {
