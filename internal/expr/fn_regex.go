@@ -3,6 +3,7 @@ package expr
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/shearwater-sql/shearwater/internal/expr/regex"
@@ -90,19 +91,18 @@ func fromPosition(r *row) (string, error) {
 // maxGroupsFound bounds the matches in one value, which no account pays for.
 const maxGroupsFound = 1 << 20
 
-// findMatches returns the positions of the groups of up to n matches.
-func findMatches(re *regex.Regexp, s string, n int64) [][]int {
-	limit := maxGroupsFound / (re.NumSubexp() + 1)
-	found := re.Matches(s, int(min(n, int64(limit)+1)))
-	if len(found) > limit {
+// findMatches returns the positions of up to n matches, valid until it is next called.
+func findMatches(r *row, re *regex.Regexp, s string, n int64) []int {
+	limit := 2 * maxGroupsFound / re.Width()
+	if r.matches = re.Matches(r.matches, s, int(min(n, int64(limit)+1))); len(r.matches) > limit*re.Width() {
 		fault.Raise(fault.Exhausted.Errorf("a regular expression has more than the limit of %d matches in one value", limit))
 	}
-	return found
+	return r.matches
 }
 
 func countMatches(r *row, re *regex.Regexp) (int32, error) {
 	s, err := fromPosition(r)
-	return int32(len(findMatches(re, s, math.MaxInt64))), err
+	return int32(len(findMatches(r, re, s, math.MaxInt64)) / re.Width()), err
 }
 
 func nthMatch(r *row, re *regex.Regexp) (string, error) {
@@ -111,11 +111,11 @@ func nthMatch(r *row, re *regex.Regexp) (string, error) {
 	if err != nil || n < 1 || group < 0 {
 		return "", cmp.Or(err, fault.Value.Errorf("matches count from 1, and groups from 0"))
 	}
-	found := findMatches(re, s, n)
-	if int64(len(found)) < n || group > int64(max(re.NumSubexp(), 1)) {
+	found := findMatches(r, re, s, n)
+	if int64(len(found)/re.Width()) < n || group > int64(max(re.NumSubexp(), 1)) {
 		return null[string](r)
 	}
-	return groupOrNull(r, s, found[n-1], min(int(group), re.NumSubexp()))
+	return groupOrNull(r, s, found[len(found)-re.Width():], min(int(group), re.NumSubexp()))
 }
 
 // groupOf returns a group of a match, and whether it took part.
@@ -136,7 +136,7 @@ func groupOrNull(r *row, s string, match []int, group int) (string, error) {
 // substringMatching gives the first group of a match, or the match if it has none.
 func substringMatching(c *call) (*Expr, error) {
 	return withRegexp(c, "", func(r *row, re *regex.Regexp) (string, error) {
-		return groupOrNull(r, r.text(0), re.FindStringSubmatchIndex(r.text(0)), min(re.NumSubexp(), 1))
+		return groupOrNull(r, r.text(0), findMatches(r, re, r.text(0), 1), min(re.NumSubexp(), 1))
 	})
 }
 
@@ -165,7 +165,7 @@ func replaceMatches(r *row, re *regex.Regexp) (string, error) {
 	if strings.Contains(r.text(3), "g") {
 		limit = math.MaxInt64
 	}
-	for _, match := range findMatches(re, s, limit) {
+	for match := range slices.Chunk(findMatches(r, re, s, limit), re.Width()) {
 		r.write(s[copied:match[0]])
 		writeReplacement(r, r.text(2), s, match)
 		copied = match[1]
@@ -194,8 +194,8 @@ func writeReplacement(r *row, replacement, s string, match []int) {
 }
 
 func listGroups(r *row, re *regex.Regexp) {
-	match := re.FindStringSubmatchIndex(r.text(0))
-	if match == nil {
+	match := findMatches(r, re, r.text(0), 1)
+	if len(match) == 0 {
 		r.setNull()
 		return
 	}
@@ -207,7 +207,7 @@ func listGroups(r *row, re *regex.Regexp) {
 
 func splitAtMatches(r *row, re *regex.Regexp) {
 	s, start := r.text(0), 0
-	for _, match := range findMatches(re, s, math.MaxInt64) {
+	for match := range slices.Chunk(findMatches(r, re, s, math.MaxInt64), re.Width()) {
 		// An empty match splits nothing off either end.
 		if match[1] > start && match[0] < len(s) {
 			r.addItem(s[start:match[0]], false)

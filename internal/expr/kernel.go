@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"math"
+
 	"github.com/dustin/go-humanize"
 
 	"github.com/shearwater-sql/shearwater/internal/expr/calendar"
@@ -95,6 +97,9 @@ type row struct {
 	args  []*vector.Vector
 	out   *vector.Vector
 	at    int
+	// texts and words have the values of the arguments that are text, or 64 bits wide.
+	texts [][]string
+	words [][]int64
 
 	buffer    []byte
 	charged   int // bytes of the buffer's capacity
@@ -102,6 +107,20 @@ type row struct {
 	// items are the elements so far, if the result is a list of text.
 	items     []string
 	itemNulls []bool
+	// matches is room for the positions that a regular expression finds.
+	matches []int
+}
+
+func newRow(arena *memory.Arena, args []*vector.Vector, out *vector.Vector) *row {
+	r := &row{arena: arena, args: args, out: out, texts: make([][]string, len(args)), words: make([][]int64, len(args))}
+	for n, arg := range args {
+		if layout := arg.Type.Layout(); layout == types.Strings {
+			r.texts[n] = vector.Values[string](arg)
+		} else if layout.Width() == 8 {
+			r.words[n] = vector.Values[int64](arg)
+		}
+	}
+	return r
 }
 
 // perRow is a function that takes what it needs from a row.
@@ -112,7 +131,7 @@ func perRow[R any](f func(r *row) (R, error)) Function {
 // perBatch is perRow for a function that keeps state from row to row.
 func perBatch[R any](start func(r *row) func(*row) (R, error)) Function {
 	return Function{Kernel: func(arena *memory.Arena, args []*vector.Vector, out *vector.Vector) error {
-		r := &row{arena: arena, args: args, out: out}
+		r := newRow(arena, args, out)
 		defer r.release()
 		f := start(r)
 		err := fillRows(out, func(i int) (R, error) {
@@ -138,9 +157,9 @@ func clocked[R any](env *Env, f func(r *row, clock *calendar.Clock) (R, error)) 
 
 func argument[T any](r *row, n int) T { return vector.Values[T](r.args[n])[r.at] }
 
-func (r *row) text(n int) string             { return argument[string](r, n) }
-func (r *row) int(n int) int64               { return argument[int64](r, n) }
-func (r *row) float(n int) float64           { return argument[float64](r, n) }
+func (r *row) text(n int) string             { return r.texts[n][r.at] }
+func (r *row) int(n int) int64               { return r.words[n][r.at] }
+func (r *row) float(n int) float64           { return math.Float64frombits(uint64(r.int(n))) }
 func (r *row) span(n int) types.Span         { return argument[types.Span](r, n) }
 func (r *row) interval(n int) types.Duration { return argument[types.Duration](r, n) }
 func (r *row) isNull(n int) bool             { return r.args[n].IsNull(r.at) }

@@ -10,6 +10,7 @@ import (
 	"regexp/syntax"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -18,28 +19,34 @@ import (
 // A Regexp is safe for concurrent use.
 type Regexp struct {
 	*regexp.Regexp
-	shortcuts
+	lazy bool // whether a quantifier is not greedy
+	// Shortcuts take a while to find, so they wait until the pattern has had some use.
+	used      atomic.Int64
+	shortcuts func() *shortcuts
 	// afterOne matches just after the first character, which gives it its context.
 	afterOne func() (*regexp.Regexp, error)
 }
 
-// Matches returns the positions of the groups of the first n matches. Unlike
+// Width returns how many positions stand for a match: two for it, and two for each group.
+func (re *Regexp) Width() int { return 2 * (re.NumSubexp() + 1) }
+
+// Matches returns the positions of the first n matches, in room if they fit. Unlike
 // Go, PostgreSQL counts an empty match that directly follows another match.
-func (re *Regexp) Matches(s string, n int) [][]int {
-	found := re.FindAllStringSubmatchIndex(s, n)
-	if !re.mayBeEmpty {
-		return found
-	}
-	all := make([][]int, 0, len(found))
-	for i, match := range found {
-		all = append(all, match)
-		if end := match[1]; len(all) < n && end > match[0] && (i+1 == len(found) || found[i+1][0] > end) {
-			if empty := re.emptyMatchAt(s, end); empty != nil {
-				all = append(all, empty)
-			}
+func (re *Regexp) Matches(room []int, s string, n int) []int {
+	short, all := re.shortcutsFor(s), room[:0]
+	if short.whole != nil {
+		if found, ok := short.whole.matches(all, s, n); ok {
+			return found
 		}
 	}
-	return all[:min(len(all), n)]
+	found := re.FindAllStringSubmatchIndex(s, n)
+	for i, match := range found {
+		all = append(all, match...)
+		if end := match[1]; !short.neverEmpty && i+1 < n && end > match[0] && (i+1 == len(found) || found[i+1][0] > end) {
+			all = append(all, re.emptyMatchAt(s, end)...)
+		}
+	}
+	return all[:min(len(all)/re.Width(), n)*re.Width()]
 }
 
 // emptyMatchAt is for a place at which no longer match starts.
@@ -98,7 +105,10 @@ func Compile(pattern, flags string) (*Regexp, error) {
 	if !lazy {
 		compiled.Longest()
 	}
-	return &Regexp{compiled, findShortcuts(compiled), sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(`\A(?s:.)(?:` + translated + `)`) })}, nil
+	re := &Regexp{Regexp: compiled, lazy: lazy}
+	re.shortcuts = sync.OnceValue(re.findShortcuts)
+	re.afterOne = sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(`\A(?s:.)(?:` + translated + `)`) })
+	return re, nil
 }
 
 // escapes has those that Go spells otherwise.

@@ -1,25 +1,40 @@
 package regex
 
 import (
+	"cmp"
 	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
 )
 
-// shortcuts are what the shape of a pattern says of its matches.
+// bytesBeforeShortcuts take Go's matcher about as long as finding shortcuts takes.
+const bytesBeforeShortcuts = 8 << 10
+
+// shortcuts are what the shape of a pattern says of its matches. The zero value says nothing.
 type shortcuts struct {
-	// test matches in the same texts as the pattern, though not the same parts.
-	test *regexp.Regexp
+	// trimmed matches in the same texts as the pattern, though not the same parts.
+	trimmed *regexp.Regexp
+	// test is an automaton that does too, and whole is one that finds the very matches.
+	test, whole *automaton
 	// needle is in every text that matches.
-	needle string
-	// mayBeEmpty is false if every match has some length.
-	mayBeEmpty bool
+	needle     string
+	neverEmpty bool
 }
 
-func findShortcuts(re *regexp.Regexp) shortcuts {
+var noShortcuts shortcuts
+
+// shortcutsFor counts a text that is about to be searched.
+func (re *Regexp) shortcutsFor(s string) *shortcuts {
+	if re.used.Load() < bytesBeforeShortcuts && re.used.Add(int64(len(s)+1)) < bytesBeforeShortcuts {
+		return &noShortcuts
+	}
+	return re.shortcuts()
+}
+
+func (re *Regexp) findShortcuts() *shortcuts {
 	tree, _ := syntax.Parse(re.String(), syntax.Perl) // it has been compiled
-	s, parts := shortcuts{test: re, mayBeEmpty: mayBeEmpty(tree)}, []*syntax.Regexp{tree}
+	s, parts := &shortcuts{neverEmpty: !mayBeEmpty(tree)}, []*syntax.Regexp{tree}
 	if tree.Op == syntax.OpConcat {
 		parts = tree.Sub
 	}
@@ -36,10 +51,12 @@ func findShortcuts(re *regexp.Regexp) shortcuts {
 	for len(parts) > 1 && parts[len(parts)-1].Op == syntax.OpStar {
 		parts = parts[:len(parts)-1]
 	}
+	trimmed := &syntax.Regexp{Op: syntax.OpConcat, Sub: parts}
 	if len(parts) < all {
-		if test, err := regexp.Compile((&syntax.Regexp{Op: syntax.OpConcat, Sub: parts}).String()); err == nil {
-			s.test = test
-		}
+		s.trimmed, _ = regexp.Compile(trimmed.String())
+	}
+	if s.test = newAutomaton(trimmed); !re.lazy && re.NumSubexp() == 0 {
+		s.whole = newAutomaton(tree)
 	}
 	return s
 }
@@ -61,5 +78,15 @@ func mayBeEmpty(re *syntax.Regexp) bool {
 
 // Test reports whether the pattern matches anywhere in s.
 func (re *Regexp) Test(s string) bool {
-	return strings.Contains(s, re.needle) && re.test.MatchString(s)
+	short := re.shortcutsFor(s)
+	if !strings.Contains(s, short.needle) {
+		return false
+	}
+	if short.test != nil {
+		search := short.test.search(s)
+		if start, _ := search.find(0, false); search.steps >= 0 {
+			return start >= 0
+		}
+	}
+	return cmp.Or(short.trimmed, re.Regexp).MatchString(s)
 }
