@@ -106,7 +106,11 @@ func decimalQuotient(dividend *Expr, divisor *types.Type) (*types.Type, Function
 	scale := max(min(types.MaxPrecision-whole, quotientScale), least, dividend.Type.Scale)
 	result, _ := cappedDecimal(whole+scale, scale)
 	places := scale - dividend.Type.Scale + divisor.Scale
-	return result, Function{Kernel: exactKernel(result, true, func(a, b types.Int128) (types.Int128, bool) {
+	f := Function{Kernel: exactKernel(result, true, func(a, b types.Int128) (types.Int128, bool) {
 		return decimal.Div(a, b, places, decimal.Nearest)
 	})}
+	if max(dividend.Type.Precision, divisor.Precision, places) <= types.MaxShortPrecision && result.Layout() == types.Int128s {
+		f.Kernel = hasty(func(results []types.Int128, a, b []int64) bool { return decimal.DivShorts(results, a, b, places) }, f.Kernel)
+	}
+	return result, f
 }

@@ -90,7 +90,7 @@ func convertExact[A any](c conversion, values func(*vector.Vector) []A, f func(A
 			from = values(args[0])
 		}
 		results := memory.Alloc[types.Int128](arena, len(from))
-		r := &row{arena: arena, args: args, out: out}
+		r := newRow(arena, args, out)
 		for i, value := range from {
 			if out.Nulls != nil && out.Nulls[i] {
 				continue

@@ -14,7 +14,7 @@ func init() {
 	size := total1(func(span types.Span) int32 { return span.Len })
 	define("cardinality", "Counts the elements of a list, or the entries of a map.", on("list -> integer", size), on("map -> integer", size))
 	define("array_length array_upper", "Gives the length of a list's first dimension, or NULL if it is empty.",
-		on("list, bigint=1 -> integer", perRow(listLength).nullable()))
+		on("list, bigint=1 -> integer", listLength))
 	define("array_position list_position", "Gives the position of a value in a list, or NULL.", via("list, any -> integer", withElement(positionInList)))
 	define("array_contains list_contains", "Tests whether a list has a value.", via("list, any -> boolean", withElement(listContains)))
 	define("array_remove", "Removes every element that equals a value.", via("list, any -> list", withElement(removeFromList)))
@@ -33,15 +33,20 @@ func init() {
 	define("map_values", "Gives a map's values as a list.", via("map -> list", mapPart(1)))
 }
 
-func listLength(r *row) (int32, error) {
-	if r.int(1) > 1 && r.args[0].Type.Element().Kind == types.ListKind {
-		return 0, fault.Unsupported.Errorf("lists within lists differ in length: subscript the one that is meant")
+var listLength = Function{MakesNulls: true, Kernel: func(arena *memory.Arena, args []*vector.Vector, out *vector.Vector) error {
+	lengths, dimensions, nulls := vector.Values[int32](out), vector.Values[int64](args[1]), memory.Alloc[bool](arena, out.Len())
+	nested := args[0].Type.Element().Kind == types.ListKind
+	for i, span := range vector.Values[types.Span](args[0]) {
+		if nested && dimensions[i] > 1 && !out.IsNull(i) {
+			return fault.Unsupported.Errorf("lists within lists differ in length: subscript the one that is meant")
+		}
+		lengths[i], nulls[i] = span.Len, bit(span.Len == 0)|bit(dimensions[i] != 1) != 0
 	}
-	if r.span(0).Len == 0 || r.int(1) != 1 {
-		return null[int32](r)
+	if vector.Any(nulls) {
+		out.Nulls = vector.Either(arena, out.Nulls, nulls)
 	}
-	return r.span(0).Len, nil
-}
+	return nil
+}}
 
 // withElement binds a function of a list and a value, once their types agree.
 func withElement(bind binder) binder {
@@ -169,11 +174,11 @@ func sharing(all bool) binder {
 		}
 		return c.bind(perBatch(func(r *row) func(*row) (bool, error) {
 			wanted := r.args[1].Children[0]
-			order := vector.NewComparer(r.args[0].Children[0], wanted)
+			list := newListIndex(r.arena, r.args[0].Children[0], wanted)
 			return func(r *row) (bool, error) {
-				span := r.span(1)
+				within, span := r.span(0), r.span(1)
 				for at := int(span.Start); at < int(span.Start+span.Len); at++ {
-					if found := !wanted.IsNull(at) && search(order, r.span(0), at) >= 0; found != all {
+					if found := !wanted.IsNull(at) && list.has(within, at); found != all {
 						return found, nil
 					}
 				}

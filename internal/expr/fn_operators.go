@@ -7,6 +7,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
 func init() {
@@ -73,7 +74,7 @@ func power(x, y float64) (float64, error) {
 	case x < 0 && y != math.Trunc(y) && !math.IsNaN(y):
 		return 0, fault.Value.Errorf("a negative number raised to a non-integer power yields a complex result")
 	default:
-		result := math.Pow(x, y)
+		result := raise(x, y)
 		return inRange[float64](types.Float64)(result, isFinite(result) || !isFinite(x) || !isFinite(y))
 	}
 }
@@ -118,17 +119,22 @@ func moveTimestamp(c *call) (*Expr, error) {
 	t := types.TimestampOf(max(c.args[0].Type.Unit, types.Micros), c.args[0].Type.Zoned)
 	c.args[0], _ = c.Cast(c.args[0], t)
 	direction, followsClock := c.direction(), t.Zoned && !c.isUTC()
-	f := clocked(c.Env, func(r *row, clock *calendar.Clock) (int64, error) {
-		d, err := combine(types.Duration{}, direction, r.interval(1))
-		switch {
-		case err != nil:
-			return 0, err
-		case followsClock:
-			return inRange[int64](t)(clock.Add(r.int(0), t.Unit, d))
-		default:
-			return inRange[int64](t)(calendar.Add(r.int(0), t.Unit, d))
+	zone := c.Zone
+	f := Function{Kernel: func(_ *memory.Arena, args []*vector.Vector, out *vector.Vector) error {
+		moments, intervals, add := vector.Values[int64](args[0]), vector.Values[types.Duration](args[1]), calendar.Add
+		if followsClock {
+			add = new(calendar.NewClock(zone)).Add
 		}
-	})
+		return fillRows(out, func(i int) (_ int64, err error) {
+			d := intervals[i]
+			if direction < 0 {
+				if d, err = negateInterval(d); err != nil {
+					return 0, err
+				}
+			}
+			return inRange[int64](t)(add(moments[i], t.Unit, d))
+		})
+	}}
 	if c.varies(0) && c.args[1].isValue() {
 		// A month after 30 January at night is later than one after the 31st at dawn.
 		d := valueOf[types.Duration](c.args[1])

@@ -29,6 +29,10 @@ const (
 	daysPerEra = 146097 // the calendar repeats every 400 years
 	// Counting from 1 March puts each leap day at the end of its year.
 	epochSinceMarch0 = 719468
+	// Starting many eras early keeps the arithmetic unsigned. A century and a year are
+	// whole numbers of quarter days, and five months from March have 153 days.
+	erasBefore, quartersPerYear = 1 << 24, 1461
+	shortestMonth               = 28
 )
 
 // FloorDiv returns a / b rounded down. b is positive.
@@ -45,9 +49,6 @@ func MulAdd(a, b, c int64) (int64, bool) {
 
 // Civil returns the year, month and day of the month of a day.
 func Civil(days int64) (year, month, day int64) {
-	// Starting many eras early keeps all of it unsigned. A century and a year are
-	// whole numbers of quarter days, and five months from March have 153 days.
-	const erasBefore, quartersPerYear = 1 << 24, 1461
 	quarters := 4*uint64(days+epochSinceMarch0+erasBefore*daysPerEra) + 3
 	ofCentury := uint32(quarters%daysPerEra) | 3
 	ofYear := ofCentury % quartersPerYear / 4
@@ -59,9 +60,10 @@ func Civil(days int64) (year, month, day int64) {
 
 // DayOf is the inverse of Civil. Months and days out of range carry over.
 func DayOf(year, month, day int64) int64 {
-	year, sinceMarch := year+FloorDiv(month-3, 12), FloorMod(month-3, 12)
-	era, ofEra := FloorDiv(year, 400), FloorMod(year, 400)
-	return era*daysPerEra + ofEra*365 + ofEra/4 - ofEra/100 + (153*sinceMarch+2)/5 + day - 1 - epochSinceMarch0
+	months := uint64((year+erasBefore*400)*12 + month - 3)
+	years, sinceMarch := months/12, uint32(months%12)
+	centuries := years / 100
+	return int64(years*quartersPerYear/4-centuries+centuries/4) + int64((153*sinceMarch+2)/5) + day - 1 - epochSinceMarch0 - erasBefore*daysPerEra
 }
 
 // MonthLength returns the number of days in a month.
@@ -79,7 +81,7 @@ var monthLengths = [12]int64{31, 0, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
 func ValidDayOf(year, month, day int64) (int64, bool) {
 	days := DayOf(year, month, day)
 	return days, year > math.MinInt32 && year < math.MaxInt32 && month >= 1 && month <= 12 &&
-		day >= 1 && day <= MonthLength(year, month) && days == int64(int32(days))
+		day >= 1 && (day <= shortestMonth || day <= MonthLength(year, month)) && days == int64(int32(days))
 }
 
 // AddMonths moves a day by whole months, stopping at the end of a short one.
@@ -88,7 +90,10 @@ func AddMonths(days, months int64) int64 {
 		return days
 	}
 	year, month, day := Civil(days)
-	return DayOf(year, month+months, min(day, MonthLength(year, month+months)))
+	if day > shortestMonth {
+		day = min(day, MonthLength(year, month+months))
+	}
+	return DayOf(year, month+months, day)
 }
 
 // Weekday returns 0 for a Sunday, up to 6 for a Saturday.

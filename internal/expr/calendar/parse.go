@@ -64,6 +64,7 @@ type momentParser struct {
 // a month's name; then optionally AM or PM, an era and a zone.
 func Parse(text string) (Moment, bool) {
 	p := momentParser{scanner: scanner{text}}
+	p.isoStart()
 	for p.skipSpace(); p.rest != ""; p.skipSpace() {
 		if !p.part() {
 			return Moment{}, false
@@ -75,6 +76,29 @@ func Parse(text string) (Moment, bool) {
 		}
 	}
 	return p.Moment, (p.HasDate || p.HasTime) && p.Nanos <= SecondsPerDay*nanosPerSecond
+}
+
+// isoStart takes a leading YYYY-MM-DD, which nearly all text has, in one step.
+func (p *momentParser) isoStart() {
+	const length = len("YYYY-MM-DD")
+	s := p.rest
+	if len(s) < length || s[4] != '-' || s[7] != '-' || len(s) > length && s[length] != ' ' && s[length] != 'T' {
+		return
+	}
+	var digits [8]int64
+	for i, at := range [...]int{0, 1, 2, 3, 5, 6, 8, 9} {
+		if digits[i] = int64(s[at] - '0'); digits[i] > 9 {
+			return
+		}
+	}
+	p.setDate(digits[0]*1000+digits[1]*100+digits[2]*10+digits[3], digits[4]*10+digits[5], digits[6]*10+digits[7])
+	if p.rest = s[length:]; len(p.rest) > 1 && isDigit(p.rest[1]) {
+		p.rest = p.rest[1:]
+	}
+}
+
+func (p *momentParser) setDate(year, month, day int64) {
+	p.numbers, p.count = [3]struct{ value, digits int64 }{{year, 4}, {month, 2}, {day, 2}}, 3
 }
 
 func (p *momentParser) dateIsComplete() bool { return p.count == 3 || p.count == 2 && p.namedMonth > 0 }
@@ -104,7 +128,7 @@ func (p *momentParser) numeric() bool {
 		p.Nanos, p.HasTime = (n/10000*3600+n/100%100*60+n%100)*nanosPerSecond+p.nanos(), true
 		return n/100%100 < 60 && n%100 <= 60
 	case p.count == 0 && digits == 8:
-		p.numbers, p.count = [3]struct{ value, digits int64 }{{n / 10000, 4}, {n / 100 % 100, 2}, {n % 100, 2}}, 3
+		p.setDate(n/10000, n/100%100, n%100)
 		return true
 	case p.dateIsComplete():
 		return false

@@ -87,14 +87,13 @@ func Mul(a, b types.Int128) (types.Int128, bool) { return product(a, b).signed(a
 // MulDiv returns a * b / c, and whether that fits in 128 bits. c is not zero.
 func MulDiv(a, b, c types.Int128, rounding Rounding) (types.Int128, bool) {
 	if a.Hi|b.Hi|c.Hi == 0 && rounding <= Truncate {
-		// Most often nothing is negative, and the quotient fits one word.
-		if hi, lo := bits.Mul64(a.Lo, b.Lo); hi < c.Lo {
-			quotient, remainder := bits.Div64(hi, lo, c.Lo)
-			if rounding == Nearest && remainder >= c.Lo-remainder {
-				return types.Int128{Lo: quotient}.Add(powers[0]), true
-			}
-			return types.Int128{Lo: quotient}, true
+		// Most often nothing is negative, and each fits one word.
+		added := c.Lo / 2
+		if rounding == Truncate {
+			added = 0
 		}
+		quotient := mulAddDiv(a.Lo, b.Lo, added, c.Lo)
+		return quotient, quotient.Hi >= 0
 	}
 	divisor := c.Abs()
 	if divisor.Hi != 0 {
@@ -116,6 +115,17 @@ func MulDiv(a, b, c types.Int128, rounding Rounding) (types.Int128, bool) {
 		}
 	}
 	return p.signed(negative)
+}
+
+// mulAddDiv returns (a * b + added) / c, rounded down.
+func mulAddDiv(a, b, added, c uint64) (quotient types.Int128) {
+	hi, lo := bits.Mul64(a, b)
+	lo, carry := bits.Add64(lo, added, 0)
+	if hi += carry; hi >= c {
+		quotient.Hi, hi = int64(hi/c), hi%c
+	}
+	quotient.Lo, _ = bits.Div64(hi, lo, c)
+	return quotient
 }
 
 // away reports whether an inexact quotient moves away from zero.
@@ -180,6 +190,23 @@ func Div(a, b types.Int128, places int, rounding Rounding) (types.Int128, bool) 
 		return types.Int128OfBig(BigDiv(BigShift(a.Big(), places, rounding), b.Big(), rounding))
 	}
 	return MulDiv(a, powers[places], b, rounding)
+}
+
+// DivShorts is Div to the nearest, by at most 18 places, for each pair of short values.
+// It stops and returns false at a b that is zero.
+func DivShorts(results []types.Int128, a, b []int64, places int) bool {
+	factor := powers[places].Lo
+	results, b = results[:len(a)], b[:len(a)]
+	for i, x := range a {
+		y := b[i]
+		if y == 0 {
+			return false
+		}
+		divisor, sign := uint64(max(y, -y)), (x^y)>>63
+		size := mulAddDiv(uint64(max(x, -x)), factor, divisor/2, divisor)
+		results[i] = types.Int128{Lo: size.Lo ^ uint64(sign), Hi: size.Hi ^ sign}.Sub(types.Int128Of(sign))
+	}
+	return true
 }
 
 // Mod returns the remainder of a / b, which has the sign of a. b is not zero.

@@ -110,3 +110,16 @@ func TestDropPlacesAgreesWithShift(t *testing.T) {
 		}
 	}
 }
+
+func TestDivShortsRoundsAsBigIntegersDo(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	short := func() int64 { return int64(random.Uint64()) >> (4 + random.IntN(60)) }
+	for range 20000 {
+		a, b, places, got := short(), short(), random.IntN(19), make([]types.Int128, 1)
+		if done := DivShorts(got, []int64{a}, []int64{b}, places); done != (b != 0) {
+			t.Fatalf("dividing by %d gives %v", b, done)
+		} else if done && got[0].Big().Cmp(BigDiv(BigShift(big.NewInt(a), places, Nearest), big.NewInt(b), Nearest)) != 0 {
+			t.Fatalf("%d * 10^%d / %d is not %v", a, places, b, got[0].Big())
+		}
+	}
+}
