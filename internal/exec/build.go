@@ -6,7 +6,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/exec/join"
 	"github.com/shearwater-sql/shearwater/internal/exec/order"
 	"github.com/shearwater-sql/shearwater/internal/exec/scan"
-	"github.com/shearwater-sql/shearwater/internal/exec/window"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
@@ -69,7 +68,7 @@ func (b *builder) operator(node plan.Node) flow.Operator {
 	case *plan.Aggregate:
 		return group.New(q, node, b.build(node.Input))
 	case *plan.Window:
-		return window.New(q, node, b.build(node.Input))
+		return b.window(node)
 	case *plan.Sort:
 		return order.New(q, node, b.build(node.Input))
 	case *plan.Receive:

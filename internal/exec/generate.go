@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"slices"
-
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
 	"github.com/shearwater-sql/shearwater/internal/expr/calendar"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
@@ -16,8 +14,10 @@ var errZeroStep = fault.Value.Errorf("generate_series: step size cannot equal ze
 
 // A set yields the values of one generator, for one input row after another.
 type set interface {
-	// start moves to a row of the flat arguments, in which none is NULL.
-	start(args []*vector.Vector, row int) error
+	// begin moves to a batch of flat arguments.
+	begin(args []*vector.Vector)
+	// start moves to a row of them, in which none is NULL.
+	start(row int) error
 	// next fills out, unless the row's values end first, and returns how many.
 	next(out []int64) int
 	// vector returns what the results of next stand for.
@@ -29,7 +29,7 @@ type generator struct {
 	set
 	evaluate flow.Projection
 	args     []*vector.Vector
-	null     bool // an argument of the current row
+	nulls    []bool // flags the rows in which an argument is NULL; may be nil
 
 	// For the batch being made: the set's values, and each row's place among
 	// them, or -1 where the set had ended.
@@ -82,10 +82,12 @@ func (e *expansion) expand(input *vector.Batch) error {
 		if err != nil {
 			return err
 		}
-		g.args = g.args[:0]
+		g.args, g.nulls = g.args[:0], nil
 		for _, arg := range args.Columns {
-			g.args = append(g.args, arg.Flatten(e.w.Arena))
+			arg = arg.Flatten(e.w.Arena)
+			g.args, g.nulls = append(g.args, arg), vector.Either(e.w.Arena, g.nulls, arg.Nulls)
 		}
+		g.begin(g.args)
 	}
 	for e.input, e.row, e.yielded = input, 0, 0; e.row < input.Len; {
 		if err := e.w.Nested(e.pushBatch); err != nil {
@@ -113,11 +115,12 @@ func (e *expansion) pushBatch() error {
 			}
 			most = max(most, count)
 		}
+		row, yielded := int32(e.row), e.yielded
 		for end := n + most; n < end; n++ {
-			e.yielded++
-			parents[n], ordinals[n] = int32(e.row), e.yielded
+			yielded++
+			parents[n], ordinals[n] = row, yielded
 		}
-		if n < size {
+		if e.yielded = yielded; n < size {
 			e.row, e.yielded = e.row+1, 0
 		}
 	}
@@ -141,15 +144,13 @@ func (e *expansion) pushBatch() error {
 // advance yields values of an input row into the batch from position at, and
 // returns how many.
 func (g *generator) advance(row int, first bool, at int) (int, error) {
-	if first {
-		if g.null = slices.ContainsFunc(g.args, func(arg *vector.Vector) bool { return arg.IsNull(row) }); !g.null {
-			if err := g.start(g.args, row); err != nil {
-				return 0, err
-			}
-		}
-	}
-	if g.null {
+	if g.nulls != nil && g.nulls[row] {
 		return 0, nil
+	}
+	if first {
+		if err := g.start(row); err != nil {
+			return 0, err
+		}
 	}
 	had, places := len(g.values), g.places[at:]
 	count := g.next(g.values[had : had+len(places)])
@@ -177,26 +178,36 @@ func (g *generator) column(arena *memory.Arena, n int) *vector.Vector {
 
 // integers is generate_series over bigint.
 type integers struct {
+	starts, stops, steps []int64
+	progression
+}
+
+// A progression is the integers that are left of one row.
+type progression struct {
 	value, step int64
 	// after counts the values after this one; all of them may number 2^64.
 	after uint64
 	ended bool
 }
 
-func (s *integers) start(args []*vector.Vector, row int) error {
-	start, stop, step := vector.At[int64](args[0], row), vector.At[int64](args[1], row), vector.At[int64](args[2], row)
+func (s *integers) begin(args []*vector.Vector) {
+	s.starts, s.stops, s.steps = vector.Values[int64](args[0]), vector.Values[int64](args[1]), vector.Values[int64](args[2])
+}
+
+func (s *integers) start(row int) error {
+	start, stop, step := s.starts[row], s.stops[row], s.steps[row]
 	switch {
 	case step > 0:
-		*s = integers{start, step, uint64(stop-start) / uint64(step), start > stop}
+		s.progression = progression{start, step, uint64(stop-start) / uint64(step), start > stop}
 	case step < 0:
-		*s = integers{start, step, uint64(start-stop) / uint64(-step), start < stop}
+		s.progression = progression{start, step, uint64(start-stop) / uint64(-step), start < stop}
 	default:
 		return errZeroStep
 	}
 	return nil
 }
 
-func (s *integers) next(out []int64) int {
+func (s *progression) next(out []int64) int {
 	if s.ended {
 		return 0
 	}
@@ -217,11 +228,16 @@ func (*integers) vector(_ *memory.Arena, args []*vector.Vector, values []int64) 
 }
 
 // elements is unnest: a series of positions among the lists' elements.
-type elements struct{ integers }
+type elements struct {
+	progression
+	spans []types.Span
+}
 
-func (s *elements) start(args []*vector.Vector, row int) error {
-	span := vector.At[types.Span](args[0], row)
-	s.integers = integers{int64(span.Start), 1, uint64(span.Len - 1), span.Len == 0}
+func (s *elements) begin(args []*vector.Vector) { s.spans = vector.Values[types.Span](args[0]) }
+
+func (s *elements) start(row int) error {
+	span := s.spans[row]
+	s.progression = progression{int64(span.Start), 1, uint64(span.Len - 1), span.Len == 0}
 	return nil
 }
 
@@ -239,13 +255,16 @@ type timestamps struct {
 	unit types.Unit
 	add  func(ticks int64, unit types.Unit, d types.Duration) (sum int64, fits bool)
 
+	args          []*vector.Vector
 	value, stop   int64
 	step          types.Duration
 	forward, fits bool
 }
 
-func (s *timestamps) start(args []*vector.Vector, row int) error {
-	s.value, s.stop, s.step = vector.At[int64](args[0], row), vector.At[int64](args[1], row), vector.At[types.Duration](args[2], row)
+func (s *timestamps) begin(args []*vector.Vector) { s.args = args }
+
+func (s *timestamps) start(row int) error {
+	s.value, s.stop, s.step = vector.At[int64](s.args[0], row), vector.At[int64](s.args[1], row), vector.At[types.Duration](s.args[2], row)
 	sign := s.step.Compare(types.Duration{})
 	if sign == 0 {
 		return errZeroStep

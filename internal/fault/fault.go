@@ -71,6 +71,19 @@ type raised struct{ err error }
 // of whose allocations can fail, and the planner's deep recursion.
 func Raise(err error) { panic(raised{err}) }
 
+// Check raises err, unless it is nil.
+func Check(err error) {
+	if err != nil {
+		Raise(err)
+	}
+}
+
+// Must returns value, unless there is an error to raise.
+func Must[T any](value T, err error) T {
+	Check(err)
+	return value
+}
+
 // Recover turns a panic into an error in *err. Every goroutine that works for
 // a query defers it, so that no query can end the process.
 func Recover(err *error) {

@@ -17,6 +17,8 @@ const (
 	// Up to smallLimit rows cost so little to merge that the threshold can tighten
 	// after every batch.
 	smallLimit = 128
+	// largeMorsel rows are worth a run of their own.
+	largeMorsel = runRows / 4
 )
 
 // A collector turns the rows that one worker receives into runs.
@@ -46,6 +48,12 @@ func (s *sort) sink(w *flow.Worker) flow.Push {
 		rows, err := compute(batch)
 		if err != nil {
 			return err
+		}
+		// Where morsels are large, no run need hold rows from both sides of another worker's.
+		if w.Morsel() > c.morsel+1 && c.arrivals >= largeMorsel && s.limit == unlimited {
+			if err := c.seal(w); err != nil {
+				return err
+			}
 		}
 		rows.Columns = append(rows.Columns, c.places(w, rows.Len))
 		if contenders != nil {

@@ -13,6 +13,8 @@ import (
 type merge struct {
 	*sort
 	runs []*run
+	// deciding is how many keys a stable sort of the pieces must read.
+	deciding int
 	// fences holds the keys of the first row of every block, run after run.
 	fences *table
 	// Range i lies between cuts i and i+1.
@@ -36,6 +38,9 @@ func (c cut) block(run int) int { return max(int(c.blocks[run])-1, 0) }
 // shared, belong to one morsel.
 func (s *sort) newMerge(w *flow.Worker, runs []*run, shared int) *merge {
 	m := &merge{sort: s, runs: runs, cuts: []cut{{blocks: make([]int32, len(runs))}}, morsels: []int{0}}
+	if m.deciding = len(s.keys); lineUp(runs) {
+		m.deciding--
+	}
 	if rows, bytes := size(runs); rows > rangeRows || bytes > s.runBytes {
 		m.chooseCuts(w, shared)
 	}
@@ -146,7 +151,7 @@ func (m *merge) mergeRange(w *flow.Worker, i int, use flow.Push) error {
 		n += piece.Len
 	}
 	rows := concat(scratch.arena, pieces, n)
-	return use(rows.Take(w.Arena, sorted(w, m.keys, m.keysOf(rows), n, m.limit-before)))
+	return use(rows.Take(w.Arena, sorted(w, m.keys, m.keysOf(rows)[:m.deciding], n, m.limit-before)))
 }
 
 // together is ranges that hands over all the rows at once.

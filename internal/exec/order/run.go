@@ -2,6 +2,8 @@ package order
 
 import (
 	"cmp"
+	"math"
+	"slices"
 
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
 	"github.com/shearwater-sql/shearwater/internal/exec/spill"
@@ -20,6 +22,8 @@ type run struct {
 	// starts has the first row of each block, and then the number of rows.
 	starts   []int
 	rowBytes int64
+	// The places of its rows lie from earliest to latest.
+	earliest, latest uint64
 
 	// held has the rows of a run in memory; of one on disk, the keys of each
 	// block's first row.
@@ -41,6 +45,8 @@ func (s *sort) keep(account *memory.Account, rows *vector.Batch) *run {
 	r := &run{held: newTable(account)}
 	r.held.append(rows.Columns)
 	r.rows, r.rowBytes = r.held.rows(), r.held.bytes()/int64(rows.Len)
+	places := vector.Values[uint64](r.rows.Columns[len(s.values)])
+	r.earliest, r.latest = slices.Min(places), slices.Max(places)
 	for start, step := 0, s.blockRows(r.rowBytes, memoryBlockRows); start < rows.Len; start += step {
 		r.starts = append(r.starts, start)
 	}
@@ -51,7 +57,7 @@ func (s *sort) keep(account *memory.Account, rows *vector.Batch) *run {
 // write merges runs, which it closes, into one on disk.
 func (s *sort) write(w *flow.Worker, runs []*run) (*run, error) {
 	rows, bytes := size(runs)
-	r := &run{starts: []int{0}, rowBytes: bytes / int64(rows), held: newTable(s.account), file: s.Spill.NewFile(s.types)}
+	r := &run{starts: []int{0}, rowBytes: bytes / int64(rows), latest: math.MaxUint64, held: newTable(s.account), file: s.Spill.NewFile(s.types)}
 	step := s.blockRows(r.rowBytes, diskBlockRows)
 	return r, s.drain(w, runs, func(rows *vector.Batch) error {
 		for start := 0; start < rows.Len; start += step {
@@ -91,6 +97,18 @@ func (r *run) read(w *flow.Worker, arena *memory.Arena, pieces []*vector.Batch, 
 		pieces = append(pieces, piece)
 	}
 	return pieces, w.Yield()
+}
+
+// lineUp puts runs in the order of the input, and reports whether each then has only
+// rows that came after those of the one before.
+func lineUp(runs []*run) bool {
+	slices.SortStableFunc(runs, func(a, b *run) int { return cmp.Compare(a.earliest, b.earliest) })
+	for i := 1; i < len(runs); i++ {
+		if runs[i].earliest <= runs[i-1].latest {
+			return false
+		}
+	}
+	return true
 }
 
 func size(runs []*run) (rows int, bytes int64) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/expr/aggregate"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
+	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
@@ -26,17 +27,12 @@ type aggregation struct {
 type gatherer func(from, to []int32) (aggregate.State, []int32)
 
 func (p *partitions) aggregate(call *plan.WindowCall) result {
-	a, frame := &aggregation{p, call.Function, p.filtered(call)}, call.Frame
-	if len(p.orderKeys) == 0 && frame.Unit != plan.Rows {
-		// All of a partition's rows are peers.
-		frame.Start.Unbounded = frame.Start.Unbounded || frame.Start.Offset <= 0
-		frame.End.Unbounded = frame.End.Unbounded || frame.End.Offset >= 0
-	}
+	a, frame := &aggregation{p, call.Function, p.filtered(call)}, widest(p.node, call.Frame)
 	distinct := call.Distinct && !call.Function.IgnoresDuplicates
 	if distinct && frame.Start.Unbounded {
 		a.inputs, distinct = p.withoutRepeats(a.inputs), false
 	}
-	if frame.Start.Unbounded && frame.End.Unbounded {
+	if SeesWholePartition(p.node, call) {
 		return a.wholePartitions()
 	}
 
@@ -82,7 +78,7 @@ func (a *aggregation) newState(groups int) aggregate.State {
 }
 
 func (a *aggregation) read(state aggregate.State, groups []int32) *vector.Vector {
-	return must(a.function.Result(a.worker.Context, a.worker.Arena, state, groups))
+	return fault.Must(a.function.Result(a.worker.Context, a.worker.Arena, state, groups))
 }
 
 // add adds the given inputs, each to its own of groups.
@@ -108,7 +104,7 @@ func (a *aggregation) wholePartitions() result {
 			state.Add(a.worker.Arena, groups, args)
 		}
 	})
-	values := must(a.function.Result(a.worker.Context, a.arena, state, vector.Sequence(a.arena, 0, a.partition.len())))
+	values := fault.Must(a.function.Result(a.worker.Context, a.arena, state, vector.Sequence(a.arena, 0, a.partition.len())))
 	return func(start, end int) *vector.Vector { return vector.Indexed(values, a.partition.of[start:end]) }
 }
 
@@ -148,7 +144,7 @@ func (a *aggregation) inPieces(frames framer, gather gatherer) result {
 			for inputs := 0; end < len(from) && inputs < inputsPerPiece; end++ {
 				inputs += int(to[end] - from[end])
 			}
-			check(a.worker.Nested(func() error {
+			fault.Check(a.worker.Nested(func() error {
 				values.Append(a.read(gather(from[start:end], to[start:end])))
 				return nil
 			}))

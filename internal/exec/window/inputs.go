@@ -5,6 +5,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
+	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
@@ -33,7 +34,7 @@ func (p *partitions) filtered(call *plan.WindowCall) inputs {
 		if call.Filter == nil {
 			in.sources = append(in.sources, vector.Sequence(arena, start, rows.Len)...)
 		} else {
-			passed := must(p.evaluator(call.Filter).Select(arena, rows))
+			passed := fault.Must(p.evaluator(call.Filter).Select(arena, rows))
 			for _, row := range passed {
 				in.sources = append(in.sources, int32(start)+row)
 			}
@@ -41,7 +42,7 @@ func (p *partitions) filtered(call *plan.WindowCall) inputs {
 		}
 		for i, builder := range builders {
 			if builder != nil && rows.Len > 0 {
-				builder.Append(must(p.evaluator(args[i]).Eval(arena, rows)))
+				builder.Append(fault.Must(p.evaluator(args[i]).Eval(arena, rows)))
 			}
 		}
 	})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/exec/order"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
+	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
@@ -59,7 +60,7 @@ func (m *middles) appendMiddle(inputs []int32, from, to int32) []int32 {
 // count has an input enter the frame, or leave it if change is -1.
 func (m *middles) count(input, change int32) {
 	if m.moves++; m.moves%movesPerYield == 0 {
-		check(m.worker.Yield())
+		fault.Check(m.worker.Yield())
 	}
 	if m.ranks[input] == 0 {
 		return

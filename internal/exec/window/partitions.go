@@ -72,11 +72,13 @@ func (p *partitions) divide(keys []*vector.Vector) series {
 	s := series{of: memory.Alloc[int32](p.arena, p.rows.Len), starts: memory.Alloc[int32](p.arena, vector.Count(p.changes)+1)}
 	parts := int32(0)
 	p.steps(p.rows.Len, func(start, end int) {
+		starts, of, count := s.starts, s.of[start:end], parts
 		for i, flag := range vector.Bytes(p.changes[start:end]) {
-			s.starts[parts] = int32(start + i)
-			parts += int32(flag)
-			s.of[start+i] = parts - 1
+			starts[count] = int32(start + i)
+			count += int32(flag)
+			of[i] = count - 1
 		}
+		parts = count
 	})
 	s.starts[parts] = int32(p.rows.Len)
 	return s
@@ -109,7 +111,7 @@ func flagUnequal[T comparable](values []T, changes []bool) {
 // is gone after it.
 func (p *partitions) steps(n int, step func(start, end int)) {
 	for start := 0; start < n; start += p.worker.BatchRows {
-		check(p.worker.Nested(func() error {
+		fault.Check(p.worker.Nested(func() error {
 			step(start, min(start+p.worker.BatchRows, n))
 			return nil
 		}))
@@ -118,7 +120,7 @@ func (p *partitions) steps(n int, step func(start, end int)) {
 
 // evaluate returns e for the rows from start up to end, in the worker's Arena.
 func (p *partitions) evaluate(e *expr.Expr, start, end int) *vector.Vector {
-	return must(p.evaluator(e).Eval(p.worker.Arena, p.rows.Slice(start, end)))
+	return fault.Must(p.evaluator(e).Eval(p.worker.Arena, p.rows.Slice(start, end)))
 }
 
 // appendAll appends the value of e for every row.
@@ -138,15 +140,4 @@ func (e *evaluation) evaluator(of *expr.Expr) *expr.Evaluator {
 		e.evaluators[of] = e.worker.Evaluator(of, e.node.Input.Columns())
 	}
 	return e.evaluators[of]
-}
-
-func check(err error) {
-	if err != nil {
-		fault.Raise(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
 }
