@@ -74,7 +74,7 @@ func (r *ColumnReader) read(ctx context.Context, arena *memory.Arena, start int6
 	if !nested {
 		return r.leaves[0].joined(arena), nil
 	}
-	return newAssembler(arena, r).assemble(r.column, s.count())
+	return newAssembler(arena, r).assemble(r.column, s.count(), nil)
 }
 
 // Close releases the reader's buffers.

@@ -142,6 +142,11 @@ func convertDecimals(dst, src []byte, to, from int) error {
 			binary.LittleEndian.PutUint64(dst, uint64(int64(binary.BigEndian.Uint64(value[:8]))>>(64-8*from)))
 			continue
 		}
+		if to == 16 && from > 8 && from <= 16 {
+			binary.LittleEndian.PutUint64(dst, binary.BigEndian.Uint64(value[from-8:]))
+			binary.LittleEndian.PutUint64(dst[8:], uint64(int64(binary.BigEndian.Uint64(value))>>(128-8*from)))
+			continue
+		}
 		var wide [wideDecimalSize]byte
 		if !resizeBigEndian(wide[:to], value) {
 			return errDecimal

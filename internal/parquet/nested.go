@@ -1,8 +1,8 @@
 package parquet
 
 import (
+	"encoding/binary"
 	"math"
-	"slices"
 
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
@@ -18,21 +18,40 @@ type entries struct {
 	values                   *vector.Vector
 }
 
-// begins returns 1 if entry i begins a value of a column with levels l, and
-// otherwise 0. Lists end at random, so this is arithmetic rather than a branch.
-func (e *entries) begins(i int, l levels) int32 {
-	return ((int32(l.repetition)-int32(e.repetitions[i]))|(int32(e.definitions[i])-int32(l.present)))>>31 + 1
+// Lists end at random, so levels are tested a word at a time rather than by branches.
+const (
+	wordLevels = 8
+	eachByte   = 0x0101010101010101
+	highBits   = 0x80 * eachByte
+)
+
+// levelWord returns the levels from at on, a byte each, with padding past their end.
+func levelWord(levels []uint8, at int, padding uint8) uint64 {
+	if at+wordLevels <= len(levels) {
+		return binary.LittleEndian.Uint64(levels[at:])
+	}
+	word := uint64(padding) * eachByte
+	for i := len(levels) - 1; i >= at; i-- {
+		word = word<<8 | uint64(levels[i])
+	}
+	return word
 }
 
-// starts returns the entries that begin the values of a column with levels l.
-func (e *entries) starts(arena *memory.Arena, l levels) []int32 {
-	starts := memory.Alloc[int32](arena, len(e.definitions))
-	var count int32
-	for i := range starts {
-		starts[count] = int32(i)
-		count += e.begins(i, l)
+// atLeast returns 1 in each byte that is no less in a than in b, and 0 in the others.
+func atLeast(a, b uint64) uint64 {
+	return (a&^b | ^(a^b)&((a|highBits)-b&^highBits)) & highBits >> 7
+}
+
+// beginnings flags the entries that begin the values of a column with levels l. It has
+// unset flags after those, up to a whole word.
+func (e *entries) beginnings(arena *memory.Arena, l levels) []bool {
+	flags := memory.Alloc[bool](arena, (len(e.definitions)+wordLevels-1)&^(wordLevels-1))
+	out, repetition, present := vector.Bytes(flags), uint64(l.repetition)*eachByte, uint64(l.present)*eachByte
+	for at := 0; at < len(out); at += wordLevels {
+		binary.LittleEndian.PutUint64(out[at:], atLeast(repetition, levelWord(e.repetitions, at, 0))&atLeast(levelWord(e.definitions, at, 0), present))
 	}
-	return starts[:count]
+	clear(flags[len(e.definitions):])
+	return flags
 }
 
 // An assembler builds a nested column from its leaves, from the top down. Any
@@ -69,33 +88,38 @@ func (a *assembler) join(pieces [][]uint8, n int) []uint8 {
 	return levels
 }
 
-// assemble returns the n values that its parent expects c to have.
-func (a *assembler) assemble(c *Column, n int) (*vector.Vector, error) {
+// assemble returns the n values that its parent expects c to have. begins is the
+// beginnings of c if they are known, or nil.
+func (a *assembler) assemble(c *Column, n int, begins []bool) (*vector.Vector, error) {
 	e := &a.leaves[c.firstLeaf-a.firstLeaf]
-	starts := e.starts(a.arena, c.levels)
+	if begins == nil {
+		begins = e.beginnings(a.arena, c.levels)
+	}
 	switch {
-	case len(starts) != n:
+	case vector.Count(begins) != n:
 		return nil, errNesting
 	case !c.Type.IsNested() && n == e.values.Len():
 		return e.values.Flatten(a.arena), nil
-	case !c.Type.IsNested():
+	}
+	starts := vector.RowsWhere(a.arena, begins)
+	if !c.Type.IsNested() {
 		return e.values.Take(a.arena, starts).Flatten(a.arena), nil
 	}
-
 	v := vector.Make(a.arena, c.Type, n)
-	nulls := memory.Alloc[bool](a.arena, n)
+	nulls, definitions, defined := memory.Alloc[bool](a.arena, n), e.definitions, c.defined
 	for i, start := range starts {
-		nulls[i] = e.definitions[start] < c.defined
+		nulls[i] = definitions[start] < defined
 	}
 	if vector.Any(nulls) {
 		v.Nulls = nulls
 	}
 	children := c.Children
-	if c.Element != nil {
-		children, n = []*Column{c.Element}, e.measure(a.arena, vector.Values[types.Span](v), starts, c.Element.levels)
+	if begins = nil; c.Element != nil {
+		begins = e.beginnings(a.arena, c.Element.levels)
+		children, n = []*Column{c.Element}, measure(a.arena, vector.Values[types.Span](v), starts, vector.Bytes(begins))
 	}
 	for _, child := range children {
-		values, err := a.assemble(child, n)
+		values, err := a.assemble(child, n, begins)
 		if err != nil {
 			return nil, err
 		}
@@ -107,19 +131,22 @@ func (a *assembler) assemble(c *Column, n int) (*vector.Vector, error) {
 	return v, nil
 }
 
-// measure sets the spans of the lists that begin at starts, and returns how many
-// elements they have in all.
-func (e *entries) measure(arena *memory.Arena, spans []types.Span, starts []int32, element levels) int {
-	elementsBefore := memory.Alloc[int32](arena, len(e.definitions))
+// measure sets the spans of the lists that begin at starts, given the beginnings of their
+// elements, and returns how many those are.
+func measure(arena *memory.Arena, spans []types.Span, starts []int32, elements []byte) int {
+	beforeWord := memory.Alloc[int32](arena, len(elements)/wordLevels)
 	var total int32
-	for i := range elementsBefore {
-		elementsBefore[i] = total
-		total += e.begins(i, element)
+	for i := range beforeWord {
+		beforeWord[i] = total
+		total += int32(binary.LittleEndian.Uint64(elements[i*wordLevels:]) * eachByte >> 56)
 	}
 	end := total
-	for i, start := range slices.Backward(starts) {
-		spans[i] = types.Span{Start: elementsBefore[start], Len: end - elementsBefore[start]}
-		end = spans[i].Start
+	for i := len(starts) - 1; i >= 0; i-- {
+		word, within := uint(starts[i])/wordLevels, uint(starts[i])%wordLevels
+		// Multiplying leaves in each byte the sum of those up to it.
+		sums := binary.LittleEndian.Uint64(elements[word*wordLevels:]) * eachByte << 8
+		start := beforeWord[word] + int32(uint8(sums>>(8*within)))
+		spans[i], end = types.Span{Start: start, Len: end - start}, start
 	}
 	return int(total)
 }

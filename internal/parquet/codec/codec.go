@@ -51,7 +51,7 @@ func (c Codec) Decompress(dst, src []byte) error {
 	case Gzip:
 		err = gunzip(dst, src)
 	case Brotli:
-		err = drain(dst, brotli.NewReader(bytes.NewReader(src)))
+		err = unbrotli(dst, src)
 	case Zstd:
 		err = unzstd(dst, src)
 	case LZ4:
@@ -88,7 +88,7 @@ func unsnappy(dst, src []byte) error {
 	return err
 }
 
-var zstdDecoders, gzipReaders sync.Pool
+var zstdDecoders, gzipReaders, brotliReaders sync.Pool
 
 func unzstd(dst, src []byte) (err error) {
 	decoder, pooled := zstdDecoders.Get().(*zstd.Decoder)
@@ -112,6 +112,18 @@ func gunzip(dst, src []byte) error {
 		reader = new(gzip.Reader)
 	}
 	defer gzipReaders.Put(reader)
+	if err := reader.Reset(bytes.NewReader(src)); err != nil {
+		return err
+	}
+	return drain(dst, reader)
+}
+
+func unbrotli(dst, src []byte) error {
+	reader, pooled := brotliReaders.Get().(*brotli.Reader)
+	if !pooled {
+		reader = new(brotli.Reader)
+	}
+	defer brotliReaders.Put(reader)
 	if err := reader.Reset(bytes.NewReader(src)); err != nil {
 		return err
 	}

@@ -191,7 +191,7 @@ func (h *Hybrid) Count(n int, value int32) (count int) {
 	return count
 }
 
-// Differs flags each of the next len(dst) values that is not value.
+// Differs flags each of the next len(dst) values that is not value. They are below 256.
 func (h *Hybrid) Differs(dst []bool, value int32) {
 	for k := h.available(len(dst)); k > 0; k = h.available(len(dst)) {
 		switch {
@@ -202,12 +202,8 @@ func (h *Hybrid) Differs(dst []bool, value int32) {
 			expandBits(vector.Bytes(dst[:k]), h.packed[:len(h.packed)+memory.Slack], uint(h.at), -byte(value))
 			h.advance(k)
 		default:
-			var values [stride]int32
-			k = min(k, stride)
-			h.Read(values[:k])
-			for i := range dst[:k] {
-				dst[i] = values[i] != value
-			}
+			h.ReadBytes(vector.Bytes(dst[:k]))
+			flagOthers(vector.Bytes(dst[:k]), uint8(value))
 		}
 		dst = dst[k:]
 	}
@@ -235,13 +231,22 @@ func expandBits(dst, src []byte, bit uint, flip byte) {
 
 // ReadBytes is Read for values below 256.
 func (h *Hybrid) ReadBytes(dst []uint8) {
-	var values [stride]int32
-	for len(dst) > 0 && h.err == nil {
-		k := min(len(dst), stride)
-		h.Read(values[:k])
-		for i := range dst[:k] {
-			dst[i] = uint8(values[i])
+	for k := h.available(len(dst)); k > 0; k = h.available(len(dst)) {
+		switch {
+		case h.packed == nil:
+			fill(dst[:k], uint8(h.value))
+		case h.width <= widestSpread:
+			if !spreadBits(dst[:k], h.packed[:len(h.packed)+memory.Slack], uint(h.at), h.width, h.limit) {
+				h.check(h.limit)
+			}
+		default:
+			for i := range dst[:k] {
+				value := packedAt(h.packed[:len(h.packed)+memory.Slack], h.at+i, h.width)
+				dst[i] = uint8(value)
+				h.check(value)
+			}
 		}
+		h.advance(k)
 		dst = dst[k:]
 	}
 }
