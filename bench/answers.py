@@ -69,9 +69,15 @@ def _same_value(a: Any, b: Any) -> bool:
     return float in (type(a), type(b)) and math.isclose(a, b, rel_tol=_RELATIVE_TOLERANCE)
 
 
+def _widening(kind: pa.DataType) -> str:
+    if pa.types.is_integer(kind):
+        return "::BIGINT"
+    return "::TIMESTAMP" if kind == pa.timestamp("ms") else ""
+
+
 def _digest(result: pa.Table) -> int:
     columns = (
-        f"#{position}::BIGINT" if pa.types.is_integer(kind) else f"#{position}"
+        f"#{position}{_widening(kind)}"
         for position, kind in enumerate(result.schema.types, start=1)
     )
     with duckdb.connect() as db:

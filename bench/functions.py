@@ -1,21 +1,15 @@
 """Times each family of functions and operators against DuckDB, to find any that lags."""
 
-import statistics
 from pathlib import Path
 
 import duckdb
-from pyarrow import flight
 
-from bench import servers
-from bench.answers import Answer
+from bench import duel
 from bench.cache import cached
-from bench.measure import MODES, medians_ms
-from bench.report import format_number, format_ratio, format_table
 
 GROUP = "functions"
 
 _ROWS = 1_000_000
-_SHOWN = 25
 _TABLE = """
 SELECT i AS id, (hash(i) % 1000000)::int AS n, (hash(i + 1) % 100000000000)::bigint AS b,
     hash(i + 2) % 1000000 / 977 + 1 AS f, (hash(i + 3) % 10000000 / 100 + 1)::decimal(12, 2) AS d,
@@ -30,23 +24,22 @@ FROM range($rows) r(i)
 
 def run(root: Path, scale: float, runs: int | None) -> str:
     """Returns the worst ratios in Markdown. An error or a wrong answer is raised."""
-    table = cached(root / f"scale-{scale:g}/mixed.parquet", lambda path: _write(path, scale))
-    queries = Path(__file__).with_suffix(".sql").read_text().splitlines()[1:]
-    with (
-        servers.running(servers.peer_command("duckdb", {"mixed": table})) as theirs,
-        servers.running(servers.shearwater_command(table.parent, *MODES["uncached"])) as ours,
-        flight.connect(theirs.address) as their_client,
-        flight.connect(ours.address) as our_client,
-    ):
-        times = {sql: _time(sql, [their_client, our_client], runs or 3) for sql in queries}
-    ratios = {sql: duck / own for sql, (duck, own) in times.items()}
-    rows = (
-        ["`" + sql.replace("|", r"\|") + "`", *map(format_number, times[sql]), format_ratio(ratio)]
-        for sql, ratio in sorted(ratios.items(), key=lambda item: item[1])[:_SHOWN]
-    )
-    mean = format_ratio(statistics.geometric_mean(ratios.values()))
-    worst = format_table(["query", "DuckDB ms", "uncached ms", "ratio"], rows)
-    return f"### The worst of {len(queries)} queries, whose geometric mean is {mean}\n\n{worst}"
+    return duel.worst("functions and operators", duel.compare(suite(root, scale), runs or 3))
+
+
+def suite(root: Path, scale: float) -> duel.Suite:
+    """Returns the queries, generating their table if it is missing."""
+    return duel.Suite(mixed_table(root, scale).parent, {sql: sql for sql in queries()})
+
+
+def mixed_table(root: Path, scale: float) -> Path:
+    """Returns a table with a column of each common type, generating it if it is missing."""
+    return cached(root / f"functions-{scale:g}/mixed.parquet", lambda path: _write(path, scale))
+
+
+def queries() -> list[str]:
+    """Returns the SQL, all of which reads the table `mixed`."""
+    return Path(__file__).with_suffix(".sql").read_text().splitlines()[1:]
 
 
 def _write(path: Path, scale: float) -> None:
@@ -55,11 +48,3 @@ def _write(path: Path, scale: float) -> None:
             f"COPY ({_TABLE}) TO $to (FORMAT parquet)",
             {"rows": round(_ROWS * scale), "to": str(path)},
         )
-
-
-def _time(sql: str, clients: list[flight.FlightClient], runs: int) -> list[float]:
-    ticket = flight.Ticket(sql.encode())
-    wanted, got = (Answer.of(c.do_get(ticket).read_all(), ordered=True) for c in clients)
-    if difference := got.difference(wanted):
-        raise ValueError(f"{sql} gives {difference}")
-    return medians_ms(sql, clients, runs)

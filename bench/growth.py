@@ -1,0 +1,53 @@
+"""Finds the queries whose cost grows faster than their input, by making that ten times as large."""
+
+from pathlib import Path
+
+from pyarrow import flight
+
+from bench import duel, formats, functions, shapes
+from bench.report import format_number, format_ratio, format_table
+
+GROUP = "growth"
+
+_FACTOR = 10
+# A sort's logarithm adds a fifth, and data that outgrows the processor's caches adds more.
+_MOST_GROWTH = 2 * _FACTOR
+_SHOWN = 10
+
+
+def run(root: Path, scale: float, runs: int | None) -> str:
+    """Returns the steepest rises in CPU time, in Markdown. An error is raised."""
+    pairs = {
+        f"{_FACTOR} times the rows, {group.GROUP}": [
+            group.suite(root, size) for size in (scale / _FACTOR, scale)
+        ]
+        for group in (functions, formats)
+    }
+    pairs["Other ways to grow"] = [shapes.suite(root, factor) for factor in (1, _FACTOR)]
+    return "\n\n".join(
+        _report(title, *(_cpu_ms(suite, runs or 3) for suite in pair))
+        for title, pair in pairs.items()
+    )
+
+
+def _cpu_ms(suite: duel.Suite, runs: int) -> dict[str, float]:
+    """Takes CPU time, as a small input has work for fewer cores. The least is the steadiest."""
+    with duel.connected(duel.uncached(suite.folder)) as (server, client):
+
+        def once(sql: str) -> float:
+            before = server.cpu_ms()
+            client.do_get(flight.Ticket(sql.encode())).read_all()
+            return server.cpu_ms() - before
+
+        return {name: min(once(sql) for _ in range(runs)) for name, sql in suite.queries.items()}
+
+
+def _report(title: str, small: dict[str, float], large: dict[str, float]) -> str:
+    growth = {name: large[name] / small[name] for name in small}
+    steep = sum(rise > _MOST_GROWTH for rise in growth.values())
+    rows = (
+        [duel.as_code(name), *map(format_number, (small[name], large[name])), format_ratio(rise)]
+        for name, rise in sorted(growth.items(), key=lambda item: -item[1])[: max(steep, _SHOWN)]
+    )
+    table = format_table(["query", "small, CPU ms", "large, CPU ms", "growth"], rows)
+    return f"### {title}: {steep} of {len(growth)} grow more than {_MOST_GROWTH}x\n\n{table}"
