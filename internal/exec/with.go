@@ -12,7 +12,7 @@ import (
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
-// replayBatches is how many full batches make a morsel of a Reuse.
+// replayBatches is the most full batches in a morsel of a Reuse.
 const replayBatches = 8
 
 // sharedRows are the rows of a With, computed when a Reuse first wants them.
@@ -117,9 +117,14 @@ func (s *sharedRows) cutMorsels() {
 		chunks = append(chunks, s.keepers[i].chunks...)
 	}
 	slices.SortStableFunc(chunks, func(a, b chunk) int { return cmp.Compare(a.morsel, b.morsel) })
-	start, rows := 0, 0
+	total := 0
+	for _, c := range chunks {
+		total += c.rows
+	}
+	// Few rows are still shared among the workers.
+	start, rows, most := 0, 0, min(replayBatches*s.query.BatchRows, total/(4*s.query.Workers))
 	for i, c := range chunks {
-		if rows += c.rows; rows >= replayBatches*s.query.BatchRows || i == len(chunks)-1 {
+		if rows += c.rows; rows >= max(most, s.query.BatchRows) || i == len(chunks)-1 {
 			s.morsels = append(s.morsels, chunks[start:i+1])
 			start, rows = i+1, 0
 		}
