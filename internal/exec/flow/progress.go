@@ -1,8 +1,8 @@
 package flow
 
-// Progress guesses what share of its stage the worker has done, above 0 and below 1.
+// Progress guesses what share of its work in this stage the worker had done when it
+// took its morsel. It is below 1, and 0 for the first morsels.
 func (w *Worker) Progress() float64 {
-	// The morsels that are under way are about half done.
-	underWay := min(int64(w.Workers), w.stage.morsels)
-	return (float64(max(w.morsel+1, underWay)) - float64(underWay)/2) / float64(w.stage.morsels)
+	// The other workers are about halfway through theirs.
+	return max(float64(w.morsel)-float64(w.Workers-1)/2, 0) / float64(w.stage.morsels)
 }

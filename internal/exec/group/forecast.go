@@ -6,39 +6,47 @@ import (
 )
 
 const (
-	// Below firstForecast groups, growing costs little.
-	firstForecast = 8 << 10
-	// A forecast is trusted up to farthestForecast times the groups that there are.
-	farthestForecast = 32
+	// Below fewestForecast groups, growing costs little.
+	fewestForecast = 4 << 10
+	// A forecast is made once leastProgress of the stage is done, and errs high by margin.
+	leastProgress, margin = 1.0 / 16, 1.2
 	// Groups are still being found if a row gives at least steadyYield as many as before.
 	steadyYield = 0.9
 )
 
-// A forecast is what a table had when it was last looked at.
-type forecast struct{ groups, rows int }
+// A forecast follows a table's growth, to tell how far it will go.
+type forecast struct {
+	// earlier had at most half the groups of recent.
+	earlier, recent reading
+	morsel          int64
+	made            bool
+}
+
+// A reading is the groups that a number of rows gave.
+type reading struct{ groups, rows int }
+
+func (r reading) yield() float64 { return float64(r.groups) / float64(r.rows) }
 
 // makeRoom reserves for the groups that the rest of the stage will bring, if they
 // show no sign of running out. Doubling its way there, a table would take twice the
-// memory from the system and copy itself into it.
+// memory from the system, and copy itself into it.
 func (t *table) makeRoom(w *flow.Worker) {
-	last, now := t.forecast, forecast{t.len(), t.rows}
-	if now.groups < max(firstForecast, 2*last.groups) || now.groups < t.reserved {
+	f, now := &t.forecast, reading{t.len(), t.rows}
+	if now.groups >= max(fewestForecast, 2*f.recent.groups) {
+		f.earlier, f.recent = f.recent, now
+	}
+	previous := f.morsel
+	if f.morsel = w.Morsel(); f.morsel == previous || f.made || f.earlier.groups == 0 || w.Progress() < leastProgress {
 		return
 	}
-	t.forecast = now
-	if last.groups == 0 || now.yield() < steadyYield*last.yield() {
+	f.made = true
+	groups := int(float64(now.groups) * margin / w.Progress())
+	bytes := t.account.Used() / int64(now.groups) * int64(groups)
+	if now.yield() < steadyYield*f.earlier.yield() || !w.Spill.Fits(bytes*int64(w.Workers)) {
 		return
 	}
-	const margin = 1.15
-	groups := int(float64(now.groups) * min(margin/w.Progress(), farthestForecast))
-	if groups < 2*now.groups || !w.Spill.Fits(t.account.Used()/int64(now.groups)*int64(groups)*int64(w.Workers)) {
-		return
-	}
-	t.reserved = groups
 	t.keys.Reserve(groups)
 	for _, state := range t.states {
 		aggregate.Reserve(state, groups)
 	}
 }
-
-func (f forecast) yield() float64 { return float64(f.groups) / float64(f.rows) }

@@ -33,7 +33,6 @@ type table struct {
 	stateAccount *memory.Account
 	rows         int // inserted so far
 	forecast     forecast
-	reserved     int // groups
 	// yielded flags, while tables are merged, the groups that went out with an earlier one.
 	yielded []bool
 }

@@ -11,8 +11,10 @@ const (
 	slotBytes = 8
 	pageBytes = 4096
 	// cachedSlots is about what a core's own cache holds. Up to this size an index
-	// is kept sparser, which saves mispredicted branches; beyond, it is warmed.
+	// is kept sparser, which saves mispredicted branches.
 	cachedSlots = 1 << 15
+	// Beyond warmSlots an index is warmed, as a key of many columns has many indexes.
+	warmSlots = 1 << 12
 )
 
 // A slot is a key's tag, which is 32 bits of its hash, above its number plus
@@ -101,7 +103,7 @@ func (x *index) free(account *memory.Account) {
 // overlap, and returns the number that it probably has (or 0). It returns nil if
 // the index is small enough to be cached anyway.
 func (x index) warm(arena *memory.Arena, tags []uint32) []int32 {
-	if len(x.slots) <= cachedSlots {
+	if len(x.slots) <= warmSlots {
 		return nil
 	}
 	likely := memory.Alloc[int32](arena, len(tags))[:len(tags)]
