@@ -8,10 +8,9 @@ import (
 )
 
 const (
-	// Up to keptPasts earlier versions of tables are kept, each until it has gone
-	// unused for pastLifetime.
+	// Up to keptPasts earlier versions of tables are kept, each for pastLifetime.
 	keptPasts    = 16
-	pastLifetime = 5 * time.Minute
+	pastLifetime = 10 * time.Minute
 )
 
 // A tableVersion is one version in the log of a table.
@@ -25,9 +24,8 @@ type pasts = otter.Cache[tableVersion, *table]
 
 func newPasts() *pasts {
 	return otter.Must(&otter.Options[tableVersion, *table]{
-		MaximumSize:      keptPasts,
-		ExpiryCalculator: otter.ExpiryAccessing[tableVersion, *table](pastLifetime),
-		OnDeletion:       func(e otter.DeletionEvent[tableVersion, *table]) { e.Value.close() },
+		MaximumSize: keptPasts,
+		OnDeletion:  func(e otter.DeletionEvent[tableVersion, *table]) { e.Value.close() },
 	})
 }
 
@@ -48,6 +46,7 @@ func (c *Catalog) snapshotOf(ctx context.Context, t *table) (*Snapshot, error) {
 	past, _ := c.pasts.ComputeIfAbsent(c.at, func() (_ *table, cancel bool) {
 		past := newTable(t.environment, ParseTableName(t.name), t.path)
 		past.at = &c.at.version
+		time.AfterFunc(pastLifetime, func() { c.pasts.Invalidate(c.at) })
 		return past, false
 	})
 	return past.snapshot(ctx)
