@@ -9,13 +9,15 @@ from contextlib import contextmanager, nullcontext
 from importlib.metadata import distributions
 from pathlib import Path
 
-from bench import clients, dashboard, functions, report, s3, tpc, wire, writes
+from bench import clients, dashboard, functions, output, report, s3, tpc, wire, writes
 from bench.measure import MODES, S3_LATENCY_MS, measure
 from bench.peers import PEERS
 from bench.queries import DEFAULT_GROUPS, RUNS, all_queries
 
 # These groups have no queries, and write their own reports.
-_OTHERS = {module.GROUP: module.run for module in (dashboard, wire, functions, clients, writes)}
+_OTHERS = {
+    module.GROUP: module.run for module in (dashboard, wire, functions, output, clients, writes)
+}
 _DEFAULTS = (*DEFAULT_GROUPS, *_OTHERS)
 
 
