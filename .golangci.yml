@@ -156,6 +156,7 @@ linters:
             - github.com/shearwater-sql/shearwater/internal/expr
             - github.com/shearwater-sql/shearwater/internal/fault
             - github.com/shearwater-sql/shearwater/internal/memory
+            - github.com/shearwater-sql/shearwater/internal/version
         storage-and-cache:
           files: ["${base-path}/internal/storage/**", "${base-path}/internal/cache/**"]
           list-mode: lax
