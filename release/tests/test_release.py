@@ -100,7 +100,9 @@ def test_the_wheel_queries_and_has_the_programs_version(built):
 
     python = Path("venv/bin/python")
     run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=built)
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", wheel, cwd=built)
+    run(
+        sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", wheel, cwd=built
+    )
     program = (
         "import sys, sqlalchemy as sa;"
         "print(*sa.create_engine(sys.argv[1]).connect().execute(sa.text(sys.argv[2])).one())"

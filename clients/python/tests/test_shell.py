@@ -27,7 +27,7 @@ class Terminal:
     def type(self, keys, until):
         """Types, and waits for the screen to end with a match of a pattern."""
         self.process.send(keys)
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 20
         while not re.search(f"(?:{until})$", shown := self.shown(), re.S):
             assert time.monotonic() < deadline, shown
             with suppress(pexpect.TIMEOUT):
@@ -133,7 +133,8 @@ def test_completion_offers_only_what_the_user_may_see(folder, tmp_path):
         shell(tmp_path, server.address, SHEARWATER_TOKEN=token) as terminal,
     ):
         terminal.type("SELECT \t", until=r'SELECT\nU&"trap\S*\s+größe')
-        terminal.type("* FROM \t", until='FROM "Odd One"')
+        terminal.type("* FROM \t", until=r'FROM\n"Odd One"  system.')
+        terminal.type("o\t", until='FROM "Odd One"')
         terminal.type(" WHERE secr\t!", until="secr!")
         terminal.type(CTRL_C, until="sql>")
         assert "secret" not in terminal.received

@@ -19,6 +19,7 @@ const help = `\d              List the tables
 \q              Leave, as Ctrl-D does
 
 Enter           Run what ends with a semicolon, or start another line
+Alt-Enter       Start another line in any case
 Tab             Complete a table, column, function or keyword
 Up, Down        Move among the lines, and then through the history
 Ctrl-R          Search the history

@@ -22,6 +22,9 @@ const (
 	maxListedLines = 8
 )
 
+// multilineActions make the arrows move within a statement before they leave it.
+var multilineActions = map[string]string{"previous-history": "up-line-or-history", "next-history": "down-line-or-history"}
+
 // An editor is the library's, set up for SQL.
 type editor struct {
 	*readline.Shell
@@ -42,14 +45,19 @@ func newEditor(out io.Writer, past *history, complete func(before, after string)
 		// Asking the terminal costs a round trip a key, and loses keys that arrive with its answer.
 		"cursor-position-probe": false,
 	})
-	// The library's own versions count bytes or cells where they should count characters.
-	e.Keymap.Register(map[string]func(){"self-insert": e.insertKey, "complete": e.completeWord, "menu-complete": e.completeWord})
-	for _, keys := range []string{"emacs", "vi-insert"} {
-		for sequence, action := range map[string]string{
-			"\t": "complete", "\x1b[A": "up-line-or-history", "\x1bOA": "up-line-or-history", "\x1b[B": "down-line-or-history", "\x1bOB": "down-line-or-history",
-		} {
-			e.Config.Binds[keys][sequence] = inputrc.Bind{Action: action}
+	e.Keymap.Register(map[string]func(){
+		// The library's own versions count bytes or cells where they should count characters.
+		"self-insert": e.insertKey, "complete": e.completeWord,
+		"insert-line-break": func() { e.Cursor().InsertAt('\n') },
+	})
+	for _, keys := range []map[string]inputrc.Bind{e.Config.Binds["emacs"], e.Config.Binds["vi-insert"]} {
+		for sequence, bind := range keys {
+			if action, replaced := multilineActions[bind.Action]; replaced {
+				keys[sequence] = inputrc.Bind{Action: action}
+			}
 		}
+		keys["\t"] = inputrc.Bind{Action: "complete"}
+		keys[inputrc.Unescape(`\M-\C-m`)] = inputrc.Bind{Action: "insert-line-break"}
 	}
 	return e
 }
@@ -68,7 +76,7 @@ func (e *editor) makeRoom() string {
 
 func (e *editor) insertKey() {
 	e.History.SkipSave()
-	if typed := string(e.Keys.Caller()); editable(typed) == typed {
+	if typed := strings.ReplaceAll(string(e.Keys.Caller()), "\r", ""); editable(typed) == typed {
 		e.Cursor().InsertAt([]rune(typed)...)
 	}
 }
@@ -96,9 +104,10 @@ func grid(choices []string, width int) string {
 		widest = max(widest, min(runewidth.StringWidth(choice), width-gap))
 	}
 	var lines []string
-	for row := range slices.Chunk(choices, max(width/(widest+gap), 1)) {
+	across := max(width/(widest+gap), 1)
+	for row := range slices.Chunk(choices, across) {
 		if len(lines) == maxListedLines {
-			lines = append(lines, fmt.Sprintf("and %d more", len(choices)-len(lines)*max(width/(widest+gap), 1)))
+			lines = append(lines, fmt.Sprintf("and %d more", len(choices)-len(lines)*across))
 			break
 		}
 		line := ""

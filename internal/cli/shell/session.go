@@ -19,6 +19,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"google.golang.org/grpc"
 
+	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/cli/format"
 	"github.com/shearwater-sql/shearwater/internal/cli/terminal"
 	"github.com/shearwater-sql/shearwater/server"
@@ -67,8 +68,8 @@ func (s *Session) run(ctx context.Context, st statement) error {
 	w.progress.Stop()
 	switch {
 	case errors.Is(err, errEnoughRows):
-		w.poll(ctx)
-		fmt.Fprintf(s.Log, "There are more rows; the query was stopped at %d. To see all, enter \\limit off.\n", s.maxRows)
+		w.status = activity.Status{} // how far the server had run ahead means nothing
+		fmt.Fprintln(s.Log, `There are more rows. To see them all, enter \limit off.`)
 	case err != nil:
 		return s.Explain(err)
 	case affected != "":

@@ -29,7 +29,7 @@ func (s *Session) Interact(ctx context.Context, target, historyPath string) erro
 		return err
 	}
 	s.Timing, s.maxRows = true, defaultMaxRows
-	fmt.Fprintf(s.Log, "Shearwater %s, on %s\nEnd a statement with ; and complete names with Tab. \\? is help, and Ctrl-D leaves.\n", version.Number, format.Printable(target))
+	fmt.Fprintf(s.Log, "Shearwater %s, on %s\nEnd statements with ; and enter \\? for help.\n", version.Number, format.Printable(target))
 	past, err := openHistory(historyPath)
 	if err != nil {
 		fmt.Fprintln(s.Log, format.Printable("The history will not be kept: "+err.Error()))

@@ -13,6 +13,8 @@ import (
 
 const (
 	eraseLine = "\r\x1b[K"
+	// margin leaves room for the terminal to echo ^C without starting another line.
+	margin = 3
 	// redraw is also how long work must last before it gets a line.
 	redraw = 200 * time.Millisecond
 )
@@ -51,7 +53,7 @@ func (p *Progress) draw(line string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	width, _ := Size(p.out)
-	fmt.Fprint(p.out, eraseLine+runewidth.Truncate(line, width-1, ""))
+	fmt.Fprint(p.out, eraseLine+runewidth.Truncate(line, max(width-margin, 0), ""))
 	p.shown = true
 }
 
