@@ -94,6 +94,7 @@ func (c caller) collect() belongings {
 		handle:         must(c.Prepare(c.ctx, "SELECT * FROM teams")).Handle(),
 		client:         "shearwater_client=" + rand.Text(),
 	}
+	c.with("query-label", "collected").get(&flight.Ticket{Ticket: []byte("SELECT 1")})
 	set := c.with("cookie", b.client).call("DoAction", &flight.Action{Type: "SetSessionOptions", Body: must(proto.Marshal(zoneOption))})
 	b.session = must(base64.RawURLEncoding.DecodeString(must(http.ParseSetCookie(set.header["set-cookie"][0])).Value))
 	return b
@@ -143,6 +144,7 @@ func (b belongings) probes() map[string]probe {
 	action("RenewFlightEndpoint", must(proto.Marshal(&flight.RenewFlightEndpointRequest{Endpoint: endpoint})), true)
 	action("SetSessionOptions", must(proto.Marshal(zoneOption)), false)
 	action("GetSessionOptions", nil, false)
+	action("QueryStatus", []byte("collected"), false)
 	action("CloseSession", nil, false)
 	action("InspectTables", []byte("{}"), false)
 	return probes

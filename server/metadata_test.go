@@ -22,7 +22,7 @@ func TestCatalogsSchemasAndKeys(t *testing.T) {
 	ctx, people := t.Context(), flightsql.TableRef{Table: "people"}
 	f.expect(f.fetch(f.client.GetCatalogs(ctx)), "shearwater")
 	f.expect(f.fetch(f.client.GetTableTypes(ctx)), "BASE TABLE;VIEW")
-	f.expect(f.fetch(f.client.GetDBSchemas(ctx, &flightsql.GetDBSchemasOpts{})), "shearwater public")
+	f.expect(f.fetch(f.client.GetDBSchemas(ctx, &flightsql.GetDBSchemasOpts{})), "shearwater public;shearwater system")
 	f.expect(f.fetch(f.client.GetDBSchemas(ctx, &flightsql.GetDBSchemasOpts{Catalog: new("shearwater"), DbSchemaFilterPattern: new("p%")})), "shearwater public")
 	f.expect(f.fetch(f.client.GetDBSchemas(ctx, &flightsql.GetDBSchemasOpts{Catalog: new("")})), "")
 	f.expect(f.fetch(f.client.GetDBSchemas(ctx, &flightsql.GetDBSchemasOpts{DbSchemaFilterPattern: new("p")})), "")
@@ -39,20 +39,20 @@ func TestTableFilters(t *testing.T) {
 		options *flightsql.GetTablesOpts
 		want    string
 	}{
-		{&flightsql.GetTablesOpts{}, all},
-		{&flightsql.GetTablesOpts{TableTypes: []string{"VIEW", "TABLE"}}, all},
+		{&flightsql.GetTablesOpts{}, all + ";queries"},
+		{&flightsql.GetTablesOpts{TableTypes: []string{"VIEW", "TABLE"}}, all + ";queries"},
 		{&flightsql.GetTablesOpts{TableTypes: []string{"BASE TABLE"}}, all},
-		{&flightsql.GetTablesOpts{TableTypes: []string{"VIEW"}}, ""},
+		{&flightsql.GetTablesOpts{TableTypes: []string{"VIEW"}}, "queries"},
 		{&flightsql.GetTablesOpts{Catalog: new("other")}, ""},
 		{&flightsql.GetTablesOpts{DbSchemaFilterPattern: new("other")}, ""},
 		{&flightsql.GetTablesOpts{TableNameFilterPattern: new("pe_ple")}, "pe_ple;people"},
 		{&flightsql.GetTablesOpts{TableNameFilterPattern: new(`pe\_ple`)}, "pe_ple"},
-		{&flightsql.GetTablesOpts{TableNameFilterPattern: new("%r%")}, "broken;numbers"},
+		{&flightsql.GetTablesOpts{TableNameFilterPattern: new("%r%")}, "broken;numbers;queries"},
 		{&flightsql.GetTablesOpts{TableNameFilterPattern: new(".*")}, ""},
 		{&flightsql.GetTablesOpts{TableNameFilterPattern: new("")}, ""},
 	} {
 		rows := f.fetch(f.client.GetTables(t.Context(), c.options))
-		f.expect(strings.NewReplacer("shearwater public ", "", " BASE TABLE", "").Replace(rows), c.want)
+		f.expect(strings.NewReplacer("shearwater public ", "", " BASE TABLE", "", "shearwater system queries VIEW", "queries").Replace(rows), c.want)
 	}
 	_, err := f.client.GetTables(t.Context(), &flightsql.GetTablesOpts{TableNameFilterPattern: new(strings.Repeat("%", 1<<20))})
 	f.expectStatus(err, codes.InvalidArgument, "pattern")

@@ -33,11 +33,11 @@ func startWithSchemas(t *testing.T) *fixture {
 func TestSchemasInSQL(t *testing.T) {
 	f := startWithSchemas(t)
 	for sql, want := range map[string]string{
-		`SELECT * FROM t, "Sales.t", shearwater.SALES.t`:                 "1 2 3",
-		"SELECT sales.t.x, public.t.x FROM t JOIN sales.t ON true":       "3 1",
-		"SELECT schema_name FROM information_schema.schemata":            "Sales;gone;public",
-		"SELECT table_schema, table_name FROM information_schema.tables": "Sales orders;Sales t;public Sales.t;public t",
-		"SELECT count(*) FROM information_schema.columns":                "4",
+		`SELECT * FROM t, "Sales.t", shearwater.SALES.t`:                                 "1 2 3",
+		"SELECT sales.t.x, public.t.x FROM t JOIN sales.t ON true":                       "3 1",
+		"SELECT schema_name FROM information_schema.schemata":                            "Sales;gone;public;system",
+		"SELECT table_schema, table_name FROM information_schema.tables":                 "Sales orders;Sales t;public Sales.t;public t;system queries",
+		"SELECT count(*) FROM information_schema.columns WHERE table_schema <> 'system'": "4",
 	} {
 		f.expect(f.fetch(f.client.Execute(f.Context(), sql)), want)
 	}

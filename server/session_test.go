@@ -74,7 +74,7 @@ func TestTicketsKeepTheirOptionsAndHandlesDoNot(t *testing.T) {
 	f.expect(f.fetch(prepared.Execute(t.Context())), inTokyo)
 
 	f.query("SET search_path = information_schema")
-	f.expect(f.query("SELECT schema_name, current_schema FROM schemata"), "public information_schema")
+	f.expect(f.query("SELECT schema_name, current_schema FROM schemata"), "public information_schema;system information_schema")
 	_, err := people.Execute(t.Context())
 	f.expectStatus(err, codes.NotFound, "people")
 	must(f.client.CloseSession(t.Context(), &flight.CloseSessionRequest{}))

@@ -235,7 +235,7 @@ func TestMetadataTellsOfViewsAndWriting(t *testing.T) {
 	c.update("CREATE TABLE t AS SELECT 1 AS n")
 	c.update("CREATE VIEW v AS SELECT n + 41 AS answer FROM t")
 	for kind, want := range map[string]string{"TABLE": "shearwater|public|t|BASE TABLE|", "view": "shearwater|public|v|VIEW|"} {
-		listed := c.fetch(c.GetTables(c.ctx, &flightsql.GetTablesOpts{TableTypes: []string{kind}}))
+		listed := c.fetch(c.GetTables(c.ctx, &flightsql.GetTablesOpts{DbSchemaFilterPattern: new("public"), TableTypes: []string{kind}}))
 		if !strings.HasSuffix(listed, "\n"+want) || strings.Count(listed, "shearwater|") != 1 {
 			t.Errorf("%s: %s", kind, listed)
 		}

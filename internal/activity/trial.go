@@ -3,6 +3,7 @@ package activity
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -11,20 +12,21 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/fault"
 )
 
-// A trial's allowance is mostly in bytes, which a busy machine does not change. The
-// time is for work that reads little, and leaves a cold object store room to answer.
+// A trial's allowance is in work done, which a busy machine does not change. A step
+// is about a batch. The time is only for an object store that is slow to answer.
 const (
+	trialSteps       = 2048
 	trialReadBytes   = 16 << 20
 	trialMemoryBytes = 32 << 20
 	trialResultBytes = 512 << 10
-	trialTime        = 2 * time.Second
-	trialCheckEvery  = 2 * time.Millisecond
+	trialTime        = 30 * time.Second
+	stepsPerCheck    = 8
 )
 
-// Trials take memory too, so they have a gate of their own, as wide as that of
-// the slots. Since each is brief, so is the wait.
+// Trials take memory too, if mostly little, so they have a gate of their own. Since
+// each is brief, so is the wait.
 const (
-	fewestTrials      = 4
+	trialsPerSlot     = 4
 	mostAwaitingTrial = 10_000
 )
 
@@ -60,35 +62,23 @@ func (q *Query) onTrial(ctx context.Context, work func(context.Context) error) e
 		return err
 	}
 	defer q.registry.trials.leave(q.request.Subject)
-	meter := new(exec.Meter)
-	trial, abandon := context.WithCancelCause(exec.WithMeter(ctx, meter))
+	trial, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
-	go func() {
-		if exceedsAllowance(trial, meter) {
-			abandon(errHeavy)
+	defer time.AfterFunc(trialTime, func() { abandon(errHeavy) }).Stop()
+	var steps atomic.Int64
+	meter := new(exec.Meter)
+	meter.OnStep = func() {
+		if step := steps.Add(1); step%stepsPerCheck == 0 {
+			if f := meter.Figures(); step > trialSteps || f.Bytes.Read > trialReadBytes || f.PeakMemory > trialMemoryBytes {
+				abandon(errHeavy)
+			}
 		}
-	}()
-	err := work(trial)
+	}
+	err := work(exec.WithMeter(trial, meter))
 	// With a slot, there may be memory enough.
 	if err != nil && (errors.Is(err, errHeavy) || errors.Is(context.Cause(trial), errHeavy) || fault.KindOf(err) == fault.Exhausted) {
 		return errHeavy
 	}
 	q.meter.Add(meter.Figures())
 	return err
-}
-
-// exceedsAllowance watches a meter until that happens, or ctx ends.
-func exceedsAllowance(ctx context.Context, meter *exec.Meter) bool {
-	ticker := time.NewTicker(trialCheckEvery)
-	defer ticker.Stop()
-	for deadline := time.Now().Add(trialTime); ; {
-		select {
-		case <-ctx.Done():
-			return false
-		case now := <-ticker.C:
-			if f := meter.Figures(); f.Bytes.Read > trialReadBytes || f.PeakMemory > trialMemoryBytes || now.After(deadline) {
-				return true
-			}
-		}
-	}
 }

@@ -107,7 +107,9 @@ func (e *Engine) execute(ctx context.Context, statement *plan.Statement, run fun
 	// A cancelled query does not wait for its temporary files to be freed.
 	defer context.AfterFunc(ctx, q.Spill.Close)()
 	b := &builder{query: q, warmer: e.warmer, prune: !e.config.NoPruning}
-	b.meter, _ = ctx.Value(meterKey{}).(*Meter)
+	if b.meter, _ = ctx.Value(meterKey{}).(*Meter); b.meter != nil {
+		q.OnYield = b.meter.OnStep
+	}
 	b.meter.follow(b)
 	defer b.meter.settle()
 	return run(b)

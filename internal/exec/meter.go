@@ -29,6 +29,9 @@ func (f *Figures) add(other Figures) {
 // A Meter adds up the figures of statements that run one after another. It may be
 // read while they run. Its zero value is ready, and a nil Meter records nothing.
 type Meter struct {
+	// OnStep, if set, is called by each worker about once a batch.
+	OnStep func()
+
 	mu    sync.Mutex
 	ended Figures
 	// These are of the statement that is running.

@@ -58,7 +58,8 @@ class Client:
         return raised.value.vendor_code, str(raised.value)
 
     def table_names(self):
-        [catalog] = self.connection.adbc_get_objects(depth="tables").read_all().to_pylist()
+        objects = self.connection.adbc_get_objects(depth="tables", db_schema_filter="public")
+        [catalog] = objects.read_all().to_pylist()
         [schema] = catalog["catalog_db_schemas"]
         return sorted(table["table_name"] for table in schema["db_schema_tables"])
 

@@ -37,7 +37,7 @@ def test_get_info(client):
 
 
 def test_get_objects_lists_columns(client):
-    objects = client.connection.adbc_get_objects(table_name_filter="peo%")
+    objects = client.connection.adbc_get_objects(db_schema_filter="public", table_name_filter="peo%")
     [catalog] = objects.read_all().to_pylist()
     [schema] = catalog["catalog_db_schemas"]
     [table] = schema["db_schema_tables"]
@@ -51,12 +51,12 @@ def test_get_objects_lists_columns(client):
 @pytest.mark.parametrize(
     ("filters", "expected"),
     [
-        ({}, ["big", "long_values", "people", "repeats"]),
+        ({}, ["big", "long_values", "people", "repeats", "queries"]),
         ({"table_name_filter": "b_g"}, ["big"]),
         ({"table_name_filter": "b"}, []),
         ({"db_schema_filter": "other"}, []),
         ({"catalog_filter": "other"}, []),
-        ({"table_types_filter": ["VIEW"]}, []),
+        ({"table_types_filter": ["VIEW"]}, ["queries"]),
     ],
 )
 def test_get_objects_filters(client, filters, expected):

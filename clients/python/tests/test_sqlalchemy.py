@@ -86,7 +86,7 @@ def assert_rows(db, statement, expected):
 def test_names_are_reflected(engine):
     inspector = sa.inspect(engine)
     assert inspector.default_schema_name == "public"
-    assert inspector.get_schema_names() == ["public"]
+    assert inspector.get_schema_names() == ["public", "system"]
     tables = [ODD_TABLE, "broken", "cities", "nested", "scalars", "trips"]
     assert inspector.get_table_names() == inspector.get_table_names("public") == tables
     assert inspector.get_table_names("other") == inspector.get_view_names() == []

@@ -58,6 +58,8 @@ type Query struct {
 	Workers int
 	// BatchRows is the most rows that a batch may have.
 	BatchRows int
+	// OnYield, if set, is called whenever a worker yields.
+	OnYield func()
 
 	morsels int64 // handed out by the stages so far
 	feeds   sync.Map

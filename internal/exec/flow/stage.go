@@ -172,6 +172,9 @@ func (w *Worker) Morsel() int64 { return w.stage.first + w.morsel }
 // Yield lets other queries have the core, and returns an error, to be passed on,
 // if this work is no longer wanted. Every loop calls it about once a batch.
 func (w *Worker) Yield() error {
+	if w.OnYield != nil {
+		w.OnYield()
+	}
 	w.core.share(w.Context.Done())
 	return w.stopped()
 }

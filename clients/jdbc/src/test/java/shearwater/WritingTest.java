@@ -104,7 +104,7 @@ class WritingTest extends Connected {
   @Test
   void metadataKnowsViewsAndWriting() throws SQLException {
     update("CREATE VIEW answer AS SELECT 42 AS n");
-    assertRows(rows(connection.getMetaData().getTables(null, null, "%", new String[] {"VIEW"}), "TABLE_NAME", "TABLE_TYPE"), "answer|VIEW");
+    assertRows(rows(connection.getMetaData().getTables(null, "public", "%", new String[] {"VIEW"}), "TABLE_NAME", "TABLE_TYPE"), "answer|VIEW");
     assertRows(rows(connection.getMetaData().getColumns(null, null, "answer", "%"), "COLUMN_NAME"), "n");
     assertFalse(connection.getMetaData().isReadOnly());
     assertTrue(connection.getMetaData().supportsBatchUpdates());

@@ -1,0 +1,137 @@
+package activity
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unicode/utf8"
+
+	"github.com/shearwater-sql/shearwater/internal/storage"
+)
+
+func nothing(context.Context) error { return nil }
+
+// pass stands for work, or a client, that takes this long.
+func pass(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func TestTimeLimits(t *testing.T) {
+	// Each turn is some work, and then a wait for the client.
+	for _, c := range []struct {
+		turns        int
+		work, client time.Duration
+		want         string
+	}{
+		{5, 11 * time.Second, 0, ""},
+		{6, 11 * time.Second, 0, "longer than 1m0s"},
+		{500, 100 * time.Millisecond, 9 * time.Second, ""},
+		{1, 0, 11 * time.Second, "nor sent rows for 10s"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := New(Config{Timeout: time.Minute, StallTimeout: 10 * time.Second})
+			status, err := r.Track(t.Context(), Request{}, Read, func(ctx context.Context) (err error) {
+				for turn := 0; turn < c.turns && err == nil; turn++ {
+					err = errors.Join(pass(ctx, c.work), From(ctx).AwaitClient(func() error { return pass(ctx, c.client) }))
+				}
+				return err
+			})
+			if c.want == "" && (err != nil || status.ClientTime != time.Duration(c.turns)*c.client) ||
+				c.want != "" && (status.State != TimedOut || !strings.Contains(status.Error, c.want)) {
+				t.Errorf("%+v: %+v", c, status)
+			}
+		})
+	}
+}
+
+func TestEveryEndFreesTheSlotAndIsObservedOnce(t *testing.T) {
+	var observed []State
+	r := New(Config{MaxRunning: 1, Observers: []func(Status){func(s Status) { observed = append(observed, s.State) }}})
+	interrupted := func(err error) func(context.Context) error {
+		return func(context.Context) error {
+			r.Cancel(Cancellation("stop"), func(string, *Request) bool { return true })
+			return err
+		}
+	}
+	for _, work := range []func(context.Context) error{
+		nothing, func(context.Context) error { panic("a defect") },
+		interrupted(errors.New("an echo")), interrupted(nil), interrupted(storage.ErrUncertain),
+	} {
+		_, _ = r.Track(t.Context(), Request{}, Write, func(ctx context.Context) error {
+			if !From(ctx).takeFreeSlot() {
+				t.Error("the slot was not freed")
+			}
+			return work(ctx)
+		})
+	}
+	_, _ = r.Track(t.Context(), Request{}, Plan, nothing)
+	if got := fmt.Sprint(observed); got != "[finished failed cancelled finished failed]" {
+		t.Error(got)
+	}
+}
+
+func TestDrain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, ended := New(Config{}), make(chan error, 2)
+		for _, takes := range []time.Duration{time.Second, time.Hour} {
+			go func() {
+				_, err := r.Track(t.Context(), Request{}, Read, func(ctx context.Context) error { return pass(ctx, takes) })
+				ended <- err
+			}()
+		}
+		synctest.Wait()
+		deadline, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		r.Drain(deadline)
+		_, late := r.Track(t.Context(), Request{}, Read, nothing)
+		if short, long := <-ended, <-ended; short != nil || !errors.Is(long, ErrStopping) || !errors.Is(late, ErrStopping) {
+			t.Error(short, long, late)
+		}
+		r.Drain(t.Context())
+	})
+}
+
+func TestHistoryIsBoundedAndShared(t *testing.T) {
+	r := New(Config{})
+	run := func(subject, sql string) {
+		_, _ = r.Track(t.Context(), Request{Subject: subject, SQL: sql}, Read, nothing)
+	}
+	of := func(subject string) []Status {
+		return r.List(func(r *Request) bool { return strings.HasPrefix(r.Subject, subject) })
+	}
+	run("quiet", "\xff"+strings.Repeat("é", 1<<20))
+	for i := range 3 * historyLength {
+		run("busy", fmt.Sprint(i))
+	}
+	if quiet := of("quiet"); len(quiet) != 1 || len(quiet[0].SQL) > maxTextBytes+len("…") || !utf8.ValidString(quiet[0].SQL) {
+		t.Errorf("the quiet user has %.100v", quiet)
+	}
+	if busy := of("busy"); len(busy) != historyLength-1 || busy[0].SQL != fmt.Sprint(3*historyLength-1) {
+		t.Errorf("the busy user has %d, the latest %s", len(busy), busy[0].SQL)
+	}
+	for i := range 2 * historyLength {
+		run(fmt.Sprint("once", i), "")
+	}
+	if len(of("")) != historyLength || len(of("once0")) != 0 || len(r.recent.bySubject) != historyLength {
+		t.Errorf("%d queries of %d users are kept", len(of("")), len(r.recent.bySubject))
+	}
+}
+
+func BenchmarkTrack(b *testing.B) {
+	r := New(Config{Timeout: time.Hour, MaxRunning: 4})
+	for b.Loop() {
+		_, _ = r.Track(b.Context(), Request{Subject: "user:ana", SQL: "SELECT 1"}, Read, func(ctx context.Context) error {
+			From(ctx).takeFreeSlot()
+			return From(ctx).AwaitClient(func() error { return nil })
+		})
+	}
+}

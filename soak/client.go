@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"math/rand/v2"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+const (
+	longestThought = 200 * time.Millisecond
+	// windowBytes is small, so that the server soon feels a client that stops reading.
+	windowBytes = 256 << 10
+)
+
+// A client has a connection of its own, and does one thing at a time.
+type client struct {
+	*run
+	id     int
+	token  string
+	random *rand.Rand
+	// batches are those that it has tried to write to the ledger, by number.
+	batches map[int64]fate
+
+	connection *grpc.ClientConn
+	socket     atomic.Pointer[net.TCPConn]
+}
+
+func (c *client) thinkingTime() time.Duration { return c.upTo(longestThought) }
+
+func (c *client) upTo(longest time.Duration) time.Duration {
+	return time.Duration(c.random.Int64N(int64(longest)))
+}
+
+// GetRequestMetadata implements credentials.PerRPCCredentials.
+func (c *client) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{"authorization": "Bearer " + c.token}, nil
+}
+
+// RequireTransportSecurity implements credentials.PerRPCCredentials.
+func (*client) RequireTransportSecurity() bool { return false }
+
+// sql connects, if it has to.
+func (c *client) sql() *flightsql.Client {
+	if c.connection == nil {
+		dial := func(ctx context.Context, address string) (net.Conn, error) {
+			socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+			if err == nil {
+				c.socket.Store(socket.(*net.TCPConn))
+			}
+			return socket, err
+		}
+		// It fails only for options that are wrong.
+		c.connection, _ = grpc.NewClient("passthrough:///"+c.server.address, grpc.WithContextDialer(dial), grpc.WithPerRPCCredentials(c),
+			grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(windowBytes), grpc.WithStaticConnWindowSize(4*windowBytes))
+	}
+	return &flightsql.Client{Client: flight.NewClientFromConn(c.connection, nil), Alloc: memory.DefaultAllocator}
+}
+
+func (c *client) disconnect() {
+	if c.connection != nil {
+		c.connection.Close()
+		c.connection = nil
+	}
+}
+
+// drop ends the connection with a reset, and no word of farewell.
+func (c *client) drop() {
+	if socket := c.socket.Load(); socket != nil {
+		_ = socket.SetLinger(0) // it may have gone already
+		socket.Close()
+	}
+	c.disconnect()
+}
+
+// query passes each record of a result to take, and stops if that fails.
+func (c *client) query(ctx context.Context, sql string, take func(arrow.RecordBatch) error) error {
+	info, err := c.sql().Execute(ctx, sql)
+	if err != nil {
+		return err
+	}
+	return fetch(ctx, c.sql(), info, take)
+}
+
+func fetch(ctx context.Context, from *flightsql.Client, info *flight.FlightInfo, take func(arrow.RecordBatch) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	reader, err := from.DoGet(ctx, info.Endpoint[0].Ticket)
+	if err != nil {
+		return err
+	}
+	defer reader.Release()
+	for reader.Next() {
+		// A record of no rows only keeps the stream alive.
+		if record := reader.RecordBatch(); record.NumRows() > 0 {
+			if err := take(record); err != nil {
+				return err
+			}
+		}
+	}
+	return reader.Err()
+}
+
+func (c *client) update(ctx context.Context, sql string) error {
+	_, err := c.sql().ExecuteUpdate(ctx, sql)
+	return err
+}

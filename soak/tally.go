@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"text/tabwriter"
+	"time"
+)
+
+// A tally has the durations of actions, by name and outcome.
+type tally struct {
+	mu    sync.Mutex
+	times map[entry][]time.Duration
+}
+
+type entry struct {
+	action string
+	outcome
+}
+
+func (t *tally) add(action string, ended outcome, took time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.times == nil {
+		t.times = map[entry][]time.Duration{}
+	}
+	t.times[entry{action, ended}] = append(t.times[entry{action, ended}], took)
+}
+
+func (t *tally) count() (actions int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, times := range t.times {
+		actions += len(times)
+	}
+	return actions
+}
+
+// print is for when the load has ended, as is judge.
+func (t *tally) print(out io.Writer) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	defer table.Flush()
+	for _, ended := range outcomes {
+		fmt.Fprint(table, "\t", ended)
+	}
+	fmt.Fprintln(table, "\tmedian\t99th\t")
+	for _, a := range append(actions, compaction) {
+		fmt.Fprint(table, a.name)
+		for _, ended := range outcomes {
+			fmt.Fprint(table, "\t", len(t.times[entry{a.name, ended}]))
+		}
+		if times := slices.Sorted(slices.Values(t.times[entry{a.name, done}])); len(times) > 0 {
+			fmt.Fprint(table, "\t", times[len(times)/2].Round(time.Millisecond), "\t", times[len(times)*99/100].Round(time.Millisecond))
+		}
+		fmt.Fprintln(table, "\t")
+	}
+}
+
+// judge fails a run that refusals have emptied of meaning.
+func (t *tally) judge() error {
+	count := func(a action, ended outcome) int { return len(t.times[entry{a.name, ended}]) }
+	if refused := count(lookup, busy) + count(lookup, crowded); refused > 0 {
+		return fmt.Errorf("%d lookups were refused, and %d answered", refused, count(lookup, done))
+	}
+	for _, a := range actions {
+		if count(a, done)+count(a, stalled) == 0 {
+			return fmt.Errorf("%q never succeeded, so the run says nothing of it; make it longer", a.name)
+		}
+	}
+	return nil
+}
