@@ -42,7 +42,7 @@ linters:
     depguard:
       rules:
         grpc:
-          files: ["$all", "!${base-path}/server/**", "!${base-path}/internal/cli/**", "!${base-path}/clients/**"]
+          files: ["$all", "!${base-path}/server/**", "!${base-path}/internal/cli/**", "!${base-path}/clients/**", "!${base-path}/soak/**"]
           deny:
             - pkg: google.golang.org/grpc
               desc: only the server and its clients know gRPC
@@ -74,6 +74,16 @@ linters:
             - github.com/shearwater-sql/shearwater/internal/parquet
             - github.com/shearwater-sql/shearwater/internal/storage
             - github.com/shearwater-sql/shearwater/planner
+        activity:
+          files: ["${base-path}/internal/activity/**"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - github.com/shearwater-sql/shearwater/internal/exec
+            - github.com/shearwater-sql/shearwater/internal/expr
+            - github.com/shearwater-sql/shearwater/internal/fault
+            - github.com/shearwater-sql/shearwater/internal/storage
+            - github.com/shearwater-sql/shearwater/planner/plan$
         auth-and-config:
           files: ["${base-path}/internal/auth/**", "${base-path}/internal/config/**"]
           list-mode: lax

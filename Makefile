@@ -36,7 +36,7 @@ SERVED := $(VENV)/bin/python -m clients.served
 QUICK_CXX := CGO_CXXFLAGS=-O0
 
 .PHONY: build install dist test-release test lint lint-go lint-python python-client test-clients test-jdbc test-go-clients \
-	test-superset test-spark test-emulators test-oracle bench bench-files bench-spark demo
+	test-superset test-spark test-emulators test-oracle soak soak-race bench bench-files bench-spark demo
 
 build:
 	go build -o bin/shearwater ./cmd/shearwater
@@ -113,6 +113,14 @@ test-emulators:
 # Pass options in ARGS, as in: make test-oracle ARGS='--seed 7 --count 100000'
 test-oracle: build $(VENV_READY)
 	@$(VENV)/bin/python -m oracle $(ARGS)
+
+# Twenty minutes. Pass options in ARGS, as in: make soak ARGS='-duration 2m -seed 7'
+soak: build
+	go run ./soak -server bin/shearwater $(ARGS)
+
+# The soak's own server has no object stores, and the parser's C is not optimised: both would take minutes to build.
+soak-race:
+	CGO_CFLAGS=-O0 go run -race ./soak -duration 1m -rows 200000 -memory 256 $(ARGS)
 
 # Pass options in ARGS, as in: make bench ARGS='--query events-one-id --mode uncached'
 bench: build $(VENV_READY) python-client
