@@ -60,8 +60,8 @@ func (f *fixture) submit(label, sql string, state activity.State) (finish func()
 	}
 }
 
-// stall starts a query that has a slot, and whose client does not read.
-func (f *fixture) stall(label string) (finish func() error) {
+// holdSlot starts a query that has a slot, and whose client does not read.
+func (f *fixture) holdSlot(label string) (finish func() error) {
 	f.Helper()
 	finish = f.submit(label, endlessRows, activity.Running)
 	f.awaitRows(fmt.Sprintf("SELECT client_ms > 0 FROM system.queries WHERE label = '%s'", label), "true")
@@ -75,7 +75,7 @@ func (f *fixture) cancelLabelled(label string) {
 
 func TestOnlyLargeQueriesWaitOrAreRefused(t *testing.T) {
 	f := start(t, limitedTo(activity.Config{MaxRunning: 1, MaxQueued: 2}))
-	stalled := f.stall("stalled")
+	stalled := f.holdSlot("stalled")
 	f.submit("next", "SELECT * FROM numbers", activity.Queued)
 	f.awaitRows("SELECT queue_ms > 20 AND state = 'queued' FROM system.queries WHERE label = 'next'", "true")
 	last := f.submit("last", endlessCount, activity.Queued)
@@ -102,7 +102,7 @@ func TestOnlyLargeQueriesWaitOrAreRefused(t *testing.T) {
 
 func TestAQueuedQueryGivesEachRowOnce(t *testing.T) {
 	f := start(t, limitedTo(activity.Config{MaxRunning: 1, MaxQueued: 1}))
-	f.stall("stalled")
+	f.holdSlot("stalled")
 	result := make(chan string)
 	go func() {
 		_, rows, err := f.get([]byte("SELECT * FROM numbers"))

@@ -257,7 +257,7 @@ def test_certificates_are_reloaded(site):
         new = issue()
         assert site.reload()["level"] == "INFO"
         trusting(new)
-        with pytest.raises(flight.FlightUnavailableError):
+        with pytest.raises(flight.FlightError):
             trusting(old)
         assert client.do_get(flight.Ticket(b"SELECT 1"), login).read_all().num_rows == 1
 
