@@ -134,6 +134,16 @@ func (f *File) ColumnBytes(rowGroup int, c *Column) (bytes int64) {
 	return bytes
 }
 
+// ExpandedBytes returns what the writer says that a column of one row group
+// decompresses to, within reason.
+func (f *File) ExpandedBytes(rowGroup int, c *Column) (bytes int64) {
+	chunks := f.chunksOf(rowGroup, c)
+	for i := range chunks {
+		bytes += min(max(chunks[i].expanded, chunks[i].size), maxRows)
+	}
+	return bytes
+}
+
 // RowBytes estimates the compressed bytes that reading one row of a column takes.
 func (f *File) RowBytes(rowGroup int, c *Column) (bytes int64) {
 	for _, chunk := range f.chunksOf(rowGroup, c) {

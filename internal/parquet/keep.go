@@ -10,14 +10,11 @@ import (
 
 // BytesToKeep estimates what Keep would add to the cache. It is zero if Keep has
 // been tried lately, so that what was evicted since is not brought back.
-func (f *File) BytesToKeep(rowGroup int, c *Column) (bytes int64) {
+func (f *File) BytesToKeep(rowGroup int, c *Column) int64 {
 	if f.cache.Data().Noticed(f.key(keptWhole, rowGroup, c), cache.Anyone) {
 		return 0
 	}
-	for _, chunk := range f.chunksOf(rowGroup, c) {
-		bytes += min(max(chunk.expanded, chunk.size), maxRows)
-	}
-	return bytes
+	return f.ExpandedBytes(rowGroup, c)
 }
 
 // Keep brings all pages of a column into the cache, calling pause before each.

@@ -155,3 +155,18 @@ func TestLargeDictionariesOfIntegersAreCachedAsValues(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsThatPassAfterALongGapAllArrive(t *testing.T) {
+	const rows = 2000
+	dir := t.TempDir()
+	pt.Write(t, filepath.Join(dir, "t.parquet"), pt.Options{PageRows: 30}, beside(
+		series(t, "id", int64Type, rows, rowNumber),
+		series(t, "phase", int64Type, rows, func(row int) any { return row / 300 % 3 })))
+	for _, filter := range []string{"phase = 2", "phase = 2 AND id % 10 > 0"} {
+		sql := "SELECT id FROM t WHERE " + filter
+		want := Open(t, dir, Settings{NoPruning: true}).Rows(sql)
+		if got := Open(t, dir, Settings{BatchRows: 8}).Rows(sql); len(want) == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s: got %d rows, want %d", filter, len(got), len(want))
+		}
+	}
+}

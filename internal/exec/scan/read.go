@@ -36,7 +36,7 @@ type rowReader struct {
 	arenas []*memory.Arena
 }
 
-// A window is the rows of one batch that have passed the steps so far.
+// A window is some consecutive rows, and those of them that have passed the steps so far.
 type window struct {
 	start int64
 	n     int
@@ -125,7 +125,8 @@ func (r *rowReader) readSpan(span span) error {
 		r.closeColumns()
 		r.spans = nil
 	}
-	for start := span.Start; start < span.End; start += int64(r.worker.BatchRows) {
+	stride := r.newStride(span)
+	for start := span.Start; start < span.End; {
 		if err := r.worker.Yield(); err != nil {
 			return err
 		}
@@ -134,8 +135,11 @@ func (r *rowReader) readSpan(span span) error {
 			return nil
 		}
 		r.group.countAsRead()
-		n := int(min(span.End-start, int64(r.worker.BatchRows)))
-		err := r.readBatch(&window{start: start, n: n, batch: &vector.Batch{Len: n, Columns: make([]*vector.Vector, len(r.sources))}}, span.pending)
+		n := int(min(span.End-start, int64(stride.rows)))
+		w := &window{start: start, n: n, batch: &vector.Batch{Len: n, Columns: make([]*vector.Vector, len(r.sources))}}
+		err := r.readWindow(w, span.pending)
+		stride.after(w.batch.Len)
+		start += int64(n)
 		for _, arena := range r.arenas {
 			arena.Reset()
 		}
@@ -146,7 +150,7 @@ func (r *rowReader) readSpan(span span) error {
 	return nil
 }
 
-func (r *rowReader) readBatch(w *window, pending stepSet) error {
+func (r *rowReader) readWindow(w *window, pending stepSet) error {
 	if err := r.study(w); err != nil {
 		return err
 	}
@@ -185,11 +189,7 @@ func (r *rowReader) readBatch(w *window, pending stepSet) error {
 			}
 		}
 	}
-	if err := r.load(w, r.wanted...); err != nil {
-		return err
-	}
-	r.report.rows.Add(int64(w.batch.Len))
-	return r.push(r.result(w))
+	return r.deliver(w)
 }
 
 // dropDeleted narrows w, of which nothing has been read, to the rows that are
