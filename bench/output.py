@@ -60,7 +60,7 @@ def _duckdb_seconds(table: Path, name: str, to: Path) -> float:
         if options := _COPY_OPTIONS[name]:
             db.execute(f"COPY ({_SQL}) TO $to ({options})", {"to": str(to)})
         else:
-            batches = db.execute(_SQL).to_arrow_reader()
+            batches = db.sql(_SQL).to_arrow_reader()
             with pa.ipc.new_stream(str(to), batches.schema) as writer:
                 for batch in batches:
                     writer.write_batch(batch)

@@ -12,8 +12,13 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 )
 
-// rowGroupBytes bounds memory, as a row group is held until it is complete.
-const rowGroupBytes = 64 << 20
+const (
+	// rowGroupBytes bounds memory, as a row group is held until it is complete.
+	rowGroupBytes = 64 << 20
+	// dictionaryBytes gives up early on a column of distinct values. Hashing them up
+	// to the library's limit took a quarter of the time.
+	dictionaryBytes = 64 << 10
+)
 
 type parquetWriter struct {
 	*pqarrow.FileWriter
@@ -22,7 +27,8 @@ type parquetWriter struct {
 }
 
 func newParquet(out *bufio.Writer, schema *arrow.Schema, _ Options) (Writer, error) {
-	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd), parquet.WithPageIndexEnabled(true))
+	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd), parquet.WithCompressionLevel(1),
+		parquet.WithDictionaryPageSizeLimit(dictionaryBytes), parquet.WithPageIndexEnabled(true))
 	fields := schema.Fields()
 	for i, name := range distinctNames(fields) {
 		fields[i] = arrow.Field{Name: name, Type: fields[i].Type, Nullable: true}
