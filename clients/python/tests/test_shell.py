@@ -85,7 +85,6 @@ def test_ctrl_c_cancels_only_the_query_and_set_lasts(target, tmp_path):
     with shell(tmp_path, target) as terminal:
         terminal.type(f"SET timezone = 'Asia/Tokyo'; {ENDLESS}\r", until=r"\d\.\d s[^\n]*")
         terminal.type(CTRL_C, until=r"9;\nCancelled.\nsql>")
-        terminal.type(f"dropped{CTRL_C}", until=r"dropped[^\n]*\nsql>")
         terminal.type("SHOW timezone;\r", until=r"Asia/Tokyo\n.*sql>")
 
 
@@ -100,6 +99,15 @@ def test_editing_at_the_foot_of_the_screen(folder, tmp_path):
             "\x0e\x05;\r",
             until=r"\(line 2,\s*column\s*14\).*\n  AS nmae FROM tt\n {15}\^\nsql>",
         )
+
+
+def test_a_tall_statement_leaves_its_result_on_the_screen(folder, tmp_path):
+    with shell(tmp_path, folder) as terminal:
+        paste = "\x1b[200~SELECT 0" + "\r\t+ 1" * 2 * ROWS + ";\x1b[201~"
+        terminal.type(f"{paste}{LEFT}\x1b\r* 10", until=r"\+ 1\n +\* 10;")
+        terminal.type("\r", until=r" 41\n.*sql>")
+        terminal.type(f"dropped{CTRL_C}typed", until=r"dropped\nsql> typed")
+        terminal.type(CTRL_C, until="sql>")
 
 
 def test_the_history_outlasts_the_shell(folder, tmp_path):

@@ -49,6 +49,11 @@ func newEditor(out io.Writer, past *history, complete func(before, after string)
 		// The library's own versions count bytes or cells where they should count characters.
 		"self-insert": e.insertKey, "complete": e.completeWord,
 		"insert-line-break": func() { e.Cursor().InsertAt('\n') },
+		// Its abort does nothing if another key has already been typed.
+		"interrupt": func() {
+			e.Display.AcceptLine()
+			e.History.Accept(false, false, readline.ErrInterrupt)
+		},
 	})
 	for _, keys := range []map[string]inputrc.Bind{e.Config.Binds["emacs"], e.Config.Binds["vi-insert"]} {
 		for sequence, bind := range keys {
@@ -57,9 +62,17 @@ func newEditor(out io.Writer, past *history, complete func(before, after string)
 			}
 		}
 		keys["\t"] = inputrc.Bind{Action: "complete"}
-		keys[inputrc.Unescape(`\M-\C-m`)] = inputrc.Bind{Action: "insert-line-break"}
+		keys["\x03"] = inputrc.Bind{Action: "interrupt"}
+		// Alt-Enter has two spellings, of which either may be bound already.
+		keys["\x1b\r"] = inputrc.Bind{Action: "insert-line-break"}
+		delete(keys, string(inputrc.Enmeta('\r')))
 	}
 	return e
+}
+
+func (e *editor) read() (string, error) {
+	e.Line().Set() // or the first prompt would make room for the last statement
+	return e.Readline()
 }
 
 // makeRoom scrolls until the input and one more row fit below the cursor, which the

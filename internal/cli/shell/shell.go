@@ -42,7 +42,7 @@ func (s *Session) Interact(ctx context.Context, target, historyPath string) erro
 	known := &names{ask: func(sql string) ([][]string, error) { return s.lookUp(ctx, sql) }}
 	editor := newEditor(s.Out, past, known.complete)
 	for {
-		input, err := editor.Readline()
+		input, err := editor.read()
 		switch {
 		case errors.Is(err, readline.ErrInterrupt):
 			continue
