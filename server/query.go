@@ -103,7 +103,16 @@ func (s *service) plan(ctx context.Context, ticket *proto.Ticket) (result, error
 	}
 	return result{
 		schema: arrowio.Schema(statement.Fields), setting: statement.Setting,
-		run:   func(emit emitFunc) error { return s.Engine.Query(ctx, statement, planned, emit) },
+		run: func(emit emitFunc) error {
+			err := s.Engine.Query(ctx, statement, planned, emit)
+			if ticket.Part != nil && fault.KindOf(err) == fault.Misconfigured {
+				// A file that a log names is missing if its version has been vacuumed.
+				if _, again := planned(); fault.KindOf(again) == fault.Changed {
+					return again
+				}
+			}
+			return err
+		},
 		split: func(count split.Count) ([]split.Part, error) { return s.Engine.Split(ctx, statement, planned, count) },
 	}, nil
 }

@@ -21,8 +21,10 @@ def pump(source, sink, limit=inf, then=None):
 
 @contextmanager
 def relay(address, limit, then):
-    """Yields a HOST:PORT. A connection that has brought `limit` bytes from the server calls `then`,
-    and falls silent until either end closes it.
+    """Yields a HOST:PORT that leads to the server.
+
+    A connection that has brought `limit` bytes from it calls `then`, and falls silent until
+    either end closes it.
     """
     target = urlsplit(address)
 

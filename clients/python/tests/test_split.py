@@ -250,6 +250,18 @@ def test_a_replica_that_has_not_yet_seen_a_file_or_a_table(s3, tmp_path):
         assert column(lake.reader, split(lake.planner, "SELECT sum(n) FROM u")) == [2]
 
 
+def test_a_version_that_is_vacuumed_from_a_store_while_its_footers_are_known(s3, tmp_path):
+    write_deltalake(tmp_path, pa.table({"n": [1]}))
+    [first] = tmp_path.glob("*.parquet")
+    root = s3.upload(tmp_path, "vacuumed/t")
+    with serve(root, "--max-staleness", "1h", "--cache-size", "0") as client:
+        parts = split(client, "TABLE t")
+        write_deltalake(tmp_path, pa.table({"n": [2]}), mode="overwrite")
+        s3.upload(tmp_path, "vacuumed/t")
+        s3.files.delete_file(f"{s3.bucket}/vacuumed/t/{first.name}")
+        assert outcomes(client, parts) == [ABORTED]
+
+
 def test_a_row_filter_holds_and_tickets_tell_nothing_of_other_rows(lake, tmp_path):
     def restricted(rows):
         config = tmp_path / f"{len(rows)}.yaml"

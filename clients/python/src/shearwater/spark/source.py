@@ -14,7 +14,8 @@ from shearwater.spark.filters import Conditions, quoted
 from shearwater.spark.schema import conformed, spark_schema
 
 _LOGIN = {"user", "password", "token", "tls_ca", "tls_cert", "tls_key", "timezone", "compression"}
-_OPTIONS = {"replicas", "tls", "schema", "table", "query", "columns", "endpoints", "pushdown"}
+_SCAN = {"schema", "table", "query", "columns", "endpoints", "pushdown"}
+_OPTIONS = _LOGIN | _SCAN | {"replicas", "patience", "tls"}
 
 
 class ShearwaterDataSource(DataSource):  # type: ignore[misc]
@@ -65,12 +66,13 @@ class _FilteringReader(_Reader):
 
 
 def _replicas(options: Mapping[str, str]) -> Replicas:
-    if unknown := sorted(set(options) - _LOGIN - _OPTIONS):
-        known = ", ".join(sorted(_LOGIN | _OPTIONS))
+    if unknown := sorted(set(options) - _OPTIONS):
+        known = ", ".join(sorted(_OPTIONS))
         raise ValueError(f"unknown option {unknown[0]!r}; the options are {known}")
     login: dict[str, Any] = {name: options[name] for name in _LOGIN & set(options)}
     addresses = [address.strip() for address in options.get("replicas", "127.0.0.1").split(",")]
-    return Replicas(addresses, login | {"tls": _flag(options, "tls")})
+    patience = float(options.get("patience", Replicas.patience))
+    return Replicas(addresses, login | {"tls": _flag(options, "tls")}, patience)
 
 
 def _flag(options: Mapping[str, str], name: str) -> bool | None:
