@@ -35,14 +35,6 @@ func (b *Builder) Rename(columns []Column) []Assignment {
 // Count returns how many columns there are.
 func (b *Builder) Count() int { return int(b.last) }
 
-// Must unwraps an expression that the planner built from parts that fit.
-func Must(e *expr.Expr, err error) *expr.Expr {
-	if err != nil {
-		fault.Raise(err)
-	}
-	return e
-}
-
 // Call returns a call of an aggregate function on arguments that fit it.
 func (b *Builder) Call(name string, args ...*expr.Expr) AggregateCall {
 	function, args, err := aggregate.Bind(b.Env, name, args)
@@ -68,9 +60,9 @@ func (b *Builder) Rank(input Node, function string, partition []*expr.Expr, orde
 // KeepRanks returns the rows of input whose rank is above after, and at most upTo.
 func (b *Builder) KeepRanks(input Node, function string, partition []*expr.Expr, order []SortKey, after, upTo int64) Node {
 	ranked, rank := b.Rank(input, function, partition, order)
-	predicate := Must(b.Env.Compare(expr.LessOrEqual, rank, expr.Int(upTo)))
+	predicate := fault.Must(b.Env.Compare(expr.LessOrEqual, rank, expr.Int(upTo)))
 	if after > 0 {
-		predicate = expr.And(Must(b.Env.Compare(expr.Greater, rank, expr.Int(after))), predicate)
+		predicate = expr.And(fault.Must(b.Env.Compare(expr.Greater, rank, expr.Int(after))), predicate)
 	}
 	return &Filter{Unary{ranked}, predicate}
 }
@@ -79,7 +71,7 @@ func (b *Builder) KeepRanks(input Node, function string, partition []*expr.Expr,
 func (b *Builder) SameRows(left, right []Column) *expr.Expr {
 	equalities := make([]*expr.Expr, len(left))
 	for i := range left {
-		equalities[i] = Must(b.Env.Compare(expr.NotDistinct, left[i], right[i]))
+		equalities[i] = fault.Must(b.Env.Compare(expr.NotDistinct, left[i], right[i]))
 	}
 	return expr.And(equalities...)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
+	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
@@ -38,7 +39,7 @@ func (r *rewriter) joinOnDomain(join *plan.Join, outer plan.ColumnSet, guard *ex
 	}
 	for _, column := range keepOnly(join.Left.Columns(), used, itself) {
 		if d.columns = append(d.columns, column); hasTwins(column.Type) {
-			d.columns = append(d.columns, compute(column.Name, plan.Must(r.Env.Cast(column, types.Text))))
+			d.columns = append(d.columns, compute(column.Name, fault.Must(r.Env.Cast(column, types.Text))))
 		}
 	}
 	if guard != nil {
@@ -141,7 +142,7 @@ func (d *domain) separateGroups(n *plan.Aggregate, copies []plan.Column) (plan.N
 			rows := d.Call("count")
 			rows.Filter = isReal
 			n.Calls = append(n.Calls, rows)
-			node = filtered(n, []*expr.Expr{expr.Or(plan.Must(d.Env.In(n.SetNumber, emptySets)), plan.Must(d.Env.Compare(expr.Greater, rows.Output, expr.Int(0))))})
+			node = filtered(n, []*expr.Expr{expr.Or(fault.Must(d.Env.In(n.SetNumber, emptySets)), fault.Must(d.Env.Compare(expr.Greater, rows.Output, expr.Int(0))))})
 		}
 	}
 	keys := d.Rename(copies)
@@ -171,7 +172,7 @@ func (d *domain) pushIntoFullJoin(n *plan.Join) (plan.Node, []plan.Column) {
 	requireFirst(n, d.SameRows(left, right))
 	project := &plan.Project{Unary: over(n), Outputs: plan.Keep(n.Columns())}
 	for i := range left {
-		project.Outputs = append(project.Outputs, d.Assign(left[i].Name, plan.Must(d.Env.Coalesce([]*expr.Expr{left[i], right[i]}))))
+		project.Outputs = append(project.Outputs, d.Assign(left[i].Name, fault.Must(d.Env.Coalesce([]*expr.Expr{left[i], right[i]}))))
 	}
 	return project, project.Columns()[len(n.Columns()):]
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/shearwater-sql/shearwater/internal/expr"
+	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
@@ -83,7 +84,7 @@ func (g *joinGraph) deriveEqualities(env *expr.Env) {
 		for i := 0; i < len(c.columns) && !done[c]; i++ {
 			for _, other := range c.columns[:i] {
 				if !stated[[2]expr.ColumnID{other.Column, c.columns[i].Column}] {
-					derived := plan.Must(env.Compare(expr.Equal, other, c.columns[i]))
+					derived := fault.Must(env.Compare(expr.Equal, other, c.columns[i]))
 					g.conjuncts, g.classOf[derived] = append(g.conjuncts, derived), c
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shearwater-sql/shearwater/internal/expr"
+	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
@@ -27,6 +28,9 @@ func sidesOf(comparison *expr.Expr, left, right plan.ColumnSet) (a, b *expr.Expr
 	return nil, nil, false
 }
 
+// mostFedKeys of a join are fed to scans. More would drop few rows, and each costs a filter.
+const mostFedKeys = 8
+
 // connectJoins turns the equalities of each join into its keys, and has their
 // values on the right prune the scans on the left.
 func (r *rewriter) connectJoins(node plan.Node) {
@@ -47,7 +51,7 @@ func (r *rewriter) connectJoins(node plan.Node) {
 		addValueFeeds(join, join.Condition)
 	}
 	needsMatch := slices.Contains([]plan.JoinKind{plan.Inner, plan.RightOuter, plan.LeftSemi, plan.RightSemi, plan.RightAnti}, join.Kind)
-	for i := range join.Keys {
+	for i := range min(len(join.Keys), mostFedKeys) {
 		if key := &join.Keys[i]; needsMatch && !key.NullsEqual && !key.Left.Type.IsNested() {
 			key.Feeds = addFeeds(join.Left, key.Left, nil)
 		}
@@ -105,5 +109,5 @@ func (r *rewriter) guarded(key *expr.Expr, earlier []*expr.Expr, side plan.Colum
 	if len(guards) == 0 || !key.MayFail() {
 		return key
 	}
-	return plan.Must(r.Env.Case([]*expr.Expr{expr.And(guards...), key}))
+	return fault.Must(r.Env.Case([]*expr.Expr{expr.And(guards...), key}))
 }
