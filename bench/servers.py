@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -84,12 +85,22 @@ def peer_command(peer: str, tables: Mapping[str, str | Path]) -> Command:
 
 @contextmanager
 def running(command: Command) -> Iterator[Server]:
-    """Runs a server for the length of a `with` block, which begins once it listens."""
-    with subprocess.Popen(command, cwd=REPOSITORY, stdout=subprocess.PIPE, text=True) as process:
+    """Runs a server for the length of a `with` block, which begins once it listens.
+
+    Its log is then shown, less the line that each query gets.
+    """
+    with (
+        tempfile.TemporaryFile("a+", errors="replace") as log,
+        subprocess.Popen(
+            command, cwd=REPOSITORY, stdout=subprocess.PIPE, stderr=log, text=True
+        ) as process,
+    ):
         try:
             yield Server(_await_address(process), process.pid)
         finally:
             process.kill()
+            log.seek(0)
+            sys.stderr.writelines(line for line in log if " msg=query " not in line)
 
 
 def _await_address(process: subprocess.Popen[str]) -> str:
