@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import select
 import signal
 import socket
 import subprocess
@@ -112,12 +113,25 @@ def test_a_script_as_an_editor_saves_it(target, encoding):
 
 @pytest.mark.parametrize(
     ("second", "mention"),
-    [(b"SELECT nmae FROM t", b"(line 2, column 8)"), (b"SELECT '\xe9'", b"not UTF-8 (line 2")],
+    [
+        (b"SELECT nmae FROM t", b"(line 2, column 8)"),
+        (b"SELECT '\xe9'", b"(line 2, column 9); save it as UTF-8"),
+        ("SELECT\xa02".encode(), b"no-break spaces"),
+    ],
 )
 def test_a_script_stops_at_its_first_error(target, second, mention):
     ran = script(target, b"SELECT 1 AS a;\n" + second + b";\nSELECT 3;")
     assert (ran.returncode, ran.stdout) == (1, b"a\n1\n")
     assert mention in ran.stderr
+
+
+def test_a_statement_is_answered_before_the_next_is_written(target):
+    command = [servers.SHEARWATER, "query", target, "--format", "json"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as ran:
+        ran.stdin.write(b"SELECT 1 AS a;")
+        assert select.select([ran.stdout], [], [], 30)[0]
+        assert ran.stdout.readline() == b'{"a":1}\n'
+    assert ran.returncode == 0
 
 
 def test_timing_stays_off_standard_output(target):

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -14,10 +15,14 @@ import (
 	"github.com/shearwater-sql/shearwater/planner/parse"
 )
 
+// pieceBytes is large because a string that is still open is scanned again for each piece.
+const pieceBytes = 256 << 10
+
 // Script runs each statement as soon as it has been read, and stops at the first that fails.
 func (s *Session) Script(ctx context.Context, script io.Reader) error {
 	ran := false
-	for st, err := range statements(transform.NewReader(script, unicode.BOMOverride(transform.Nop))) {
+	source := bufio.NewReaderSize(script, pieceBytes)
+	for st, err := range statements(decoded{source, transform.NewReader(source, unicode.BOMOverride(transform.Nop))}) {
 		if err != nil {
 			return err
 		}
@@ -35,10 +40,25 @@ func (s *Session) Script(ctx context.Context, script io.Reader) error {
 	return nil
 }
 
+// decoded reads all the text that has arrived, of which a decoder gives 4 KiB at a time.
+type decoded struct {
+	source *bufio.Reader
+	text   io.Reader
+}
+
+func (d decoded) Read(into []byte) (n int, err error) {
+	for more := true; more; more = err == nil && n < len(into) && d.source.Buffered() > 0 {
+		var read int
+		read, err = d.text.Read(into[n:])
+		n += read
+	}
+	return n, err
+}
+
 // statements reads to each semicolon that is a token, and then to the end.
 func statements(script io.Reader) iter.Seq2[statement, error] {
 	return func(yield func(statement, error) bool) {
-		cut, chunk := splitter{place: place{line: 1}}, make([]byte, 64<<10)
+		cut, chunk := splitter{place: place{line: 1}}, make([]byte, pieceBytes)
 		for ended := false; !ended; {
 			n, err := script.Read(chunk)
 			if ended = errors.Is(err, io.EOF); err != nil && !ended {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -39,7 +40,7 @@ func (st statement) isSetting() bool { return st.first.Is("SET", "RESET") }
 func (st statement) checkText() error {
 	for offset, r := range st.sql {
 		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(st.sql[offset:], "\uFFFD") {
-			return fmt.Errorf("the SQL is not UTF-8 %s; save it as UTF-8\n%s", st.mention(offset), st.excerpt(offset))
+			return fmt.Errorf("the SQL has a byte that is not text %s; save it as UTF-8, with no NUL\n%s", st.mention(offset), st.excerpt(offset))
 		}
 	}
 	return nil
@@ -47,6 +48,9 @@ func (st statement) checkText() error {
 
 // locate restates the place that an error names as one in the script, and points at it.
 func (st statement) locate(err error) error {
+	if slices.ContainsFunc(parse.Words(st.sql), hasNoBreakSpace) {
+		err = fmt.Errorf("%w; the statement has no-break spaces, as from a web page: type ordinary ones", err)
+	}
 	offset, mention, found := parse.Locate(err.Error(), st.sql)
 	switch {
 	case found:
@@ -56,6 +60,11 @@ func (st statement) locate(err error) error {
 	default:
 		return err
 	}
+}
+
+// hasNoBreakSpace finds what the grammar takes for a letter, and the user for a space.
+func hasNoBreakSpace(w parse.Word) bool {
+	return w.Kind == parse.Name && w.Text[0] != '"' && strings.Contains(w.Text, "\u00a0")
 }
 
 func (st statement) mention(offset int) string {
