@@ -55,7 +55,7 @@ def replicas(root: str | Path, *options: str) -> Iterator[tuple[servers.Server, 
     """Runs two servers with one signing key."""
     with TemporaryDirectory() as folder:
         config = Path(folder, "config.yaml")
-        config.write_text(f"signing-key: k{secrets.token_hex(32)}\n")
+        config.write_text(f"signing-key: k{secrets.token_hex(32)}\nlog-level: warn\n")
         command = servers.shearwater_command(root, "--config", config, *options)
         with servers.running(command) as first, servers.running(command) as second:
             yield first, second

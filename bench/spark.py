@@ -8,7 +8,6 @@ import os
 import statistics
 import time
 from collections.abc import Callable
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
@@ -22,14 +21,15 @@ from bench.answers import Answer
 Reader = Callable[[list[str], str | None], DataFrame]
 
 _WARM_UPS = 2
+_SELECTED = 1000
 _COLUMNS = ["id", "ts", "dom", "url", "price", "status"]
 _TOTALS = "count(*)", "sum(id)", "max(ts)", "max(dom)", "sum(length(url))", "sum(price + status)"
 
 
-def _ten_minutes(turn: int, scale: float) -> str:
-    second = turn * 1_234_567 % (tables.row_count("events", scale) - 600)
-    start = tables.FIRST_EVENT + timedelta(seconds=second)
-    return f"ts >= timestamp_ntz'{start}' AND ts < timestamp_ntz'{start + timedelta(minutes=10)}'"
+def _some_ids(turn: int, scale: float) -> str:
+    """Both readers can prune by a range of integers."""
+    first = turn * 1_234_567 % (tables.row_count("events", scale) - _SELECTED)
+    return f"id >= {first} AND id < {first + _SELECTED}"
 
 
 def _s3a_settings(store: s3.S3, jars: Path) -> dict[str, str]:
@@ -86,7 +86,7 @@ def main() -> None:
     options = parser.parse_args()
     events = tables.generate("events", options.data, options.scale)
     scans: dict[str, Callable[[int], str | None]] = {
-        "selective": partial(_ten_minutes, scale=options.scale),
+        "selective": partial(_some_ids, scale=options.scale),
         "full": lambda _: None,
     }
     with s3.running() as store:

@@ -118,6 +118,12 @@ def test_the_option(lake):
         assert client.query("TABLE big")["n"].to_pylist() == list(range(1200))
 
 
+def test_a_long_query_is_repeated_in_fewer_tickets(lake):
+    parts = split(lake.planner, "SELECT n FROM big -- " + "x" * 900_000, endpoints="12")
+    assert len(parts) == 3
+    assert column(lake.reader, parts) == list(range(1200))
+
+
 def test_parameters_and_the_time_are_the_same_in_every_part(lake):
     parts = split(lake.planner, "SELECT n FROM big WHERE n BETWEEN ? AND ?", (150, 349))
     assert len(parts) == 3
