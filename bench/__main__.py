@@ -9,16 +9,28 @@ from contextlib import contextmanager, nullcontext
 from importlib.metadata import distributions
 from pathlib import Path
 
-from bench import clients, dashboard, functions, output, report, s3, tpc, wire, writes
+from bench import (
+    clients,
+    dashboard,
+    formats,
+    functions,
+    growth,
+    metadata,
+    output,
+    report,
+    s3,
+    tpc,
+    wire,
+    writes,
+)
 from bench.measure import MODES, S3_LATENCY_MS, measure
 from bench.peers import PEERS
 from bench.queries import DEFAULT_GROUPS, RUNS, all_queries
 
 # These groups have no queries, and write their own reports.
-_OTHERS = {
-    module.GROUP: module.run for module in (dashboard, wire, functions, output, clients, writes)
-}
-_DEFAULTS = (*DEFAULT_GROUPS, *_OTHERS)
+_USUAL = (dashboard, wire, functions, metadata, output, clients, writes)
+_OTHERS = {module.GROUP: module.run for module in (*_USUAL, formats, growth)}
+_DEFAULTS = (*DEFAULT_GROUPS, *(module.GROUP for module in _USUAL))
 
 
 def _parser() -> argparse.ArgumentParser:
