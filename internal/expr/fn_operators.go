@@ -1,12 +1,9 @@
 package expr
 
 import (
-	"math"
-
 	"github.com/shearwater-sql/shearwater/internal/expr/calendar"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
-	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
@@ -48,7 +45,7 @@ func init() {
 		via(numbers, arithmetic),
 		via("interval, double -> interval", scaleInterval))
 	define("%", "Gives the remainder of a division, which has the sign of the dividend.", via(numbers, arithmetic))
-	define("^", "Raises a number to a power.", on("double, double -> double", partial2(power)))
+	define("^", "Raises a number to a power.", on("double, double -> double", Function{Kernel: power}))
 	define("&", "Gives the bits set in both integers.", bitwise(func(a, b int64) int64 { return a & b })...)
 	define("|", "Gives the bits set in either integer.", bitwise(func(a, b int64) int64 { return a | b })...)
 	define("#", "Gives the bits set in just one of two integers.", bitwise(func(a, b int64) int64 { return a ^ b })...)
@@ -64,18 +61,6 @@ func bitwise(f func(a, b int64) int64) []overload {
 	return []overload{
 		on("bigint, bigint -> bigint", total2(f)),
 		on("integer, integer -> integer", total2(func(a, b int32) int32 { return int32(f(int64(a), int64(b))) })),
-	}
-}
-
-func power(x, y float64) (float64, error) {
-	switch {
-	case x == 0 && y < 0:
-		return 0, fault.Value.Errorf("zero raised to a negative power is undefined")
-	case x < 0 && y != math.Trunc(y) && !math.IsNaN(y):
-		return 0, fault.Value.Errorf("a negative number raised to a non-integer power yields a complex result")
-	default:
-		result := raise(x, y)
-		return inRange[float64](types.Float64)(result, isFinite(result) || !isFinite(x) || !isFinite(y))
 	}
 }
 

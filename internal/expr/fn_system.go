@@ -1,17 +1,16 @@
 package expr
 
 import (
-	"runtime/debug"
-
 	"github.com/google/uuid"
 
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/version"
 )
 
 func init() {
 	define := System.define
-	define("version", "Gives the server's name and version.", constantly(Text("Shearwater "+buildVersion())))
+	define("version", "Gives the server's name and version.", constantly(Text("Shearwater "+version.Number)))
 	define("current_schema", "Gives the schema in which tables are looked up.", constantly(Text("public")))
 	define("current_database current_catalog database", "Gives the name of the catalog.", constantly(Text("shearwater")))
 	define("pg_typeof typeof", "Gives the name of a value's type.",
@@ -27,13 +26,6 @@ func init() {
 	define("localtimestamp", "Gives the date and time at which the statement began, in the session's zone.", present("timestamp")...)
 	define("localtime current_time curtime", "Gives the time at which the statement began, in the session's zone.", present("time")...)
 	define("current_date curdate today", "Gives the date on which the statement began, in the session's zone.", present("date")[0])
-}
-
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 func constantly(e *Expr) overload {

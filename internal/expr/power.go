@@ -5,10 +5,15 @@ import (
 	"math/big"
 	"math/bits"
 	"sync"
+
+	"github.com/shearwater-sql/shearwater/internal/expr/types"
+	"github.com/shearwater-sql/shearwater/internal/expr/vector"
+	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
 // Go's math.Pow multiplies its way to the result, which is slow and loses the last few
-// digits. raise takes 2^(y·log₂x), carrying twice a double's precision on the way, and
+// digits. raise takes e^(y·ln x), carrying twice a double's precision on the way, and
 // so all but always gives the nearest double, as PostgreSQL's C library does.
 
 // steps is how many parts of 1 the tables tell apart.
@@ -103,25 +108,57 @@ func (t *powerTables) exp(z twofold) float64 {
 	return (part.hi + (part.lo + part.hi*series)) * math.Float64frombits(uint64(int64(n)>>bits.TrailingZeros(steps)+1023)<<52)
 }
 
-// raise is math.Pow, to which it leaves the ends of a double's range.
-func raise(x, y float64) float64 {
-	const smallestNormal, largestLogarithm = 0x1p-1022, 708
+// exponent returns y·ln|x|, or a NaN if the power is to be had in another way.
+func (t *powerTables) exponent(x, y float64) twofold {
+	const smallestNormal = 0x1p-1022
 	size := math.Abs(x)
-	switch {
-	case y == 2:
-		return x * x
-	case y == 0.5, !(size >= smallestNormal && size <= math.MaxFloat64), x < 0 && y != math.Trunc(y):
-		return math.Pow(x, y)
+	if y == 2 || y == 0.5 || !(size >= smallestNormal && size <= math.MaxFloat64) || x < 0 && y != math.Trunc(y) {
+		return twofold{hi: math.NaN()}
 	}
-	t := tablesForPower()
 	logarithm := t.log(size)
 	z := exactProduct(y, logarithm.hi)
-	if !(math.Abs(z.hi) < largestLogarithm) {
-		return math.Pow(x, y)
+	return twofold{z.hi, z.lo + y*logarithm.lo}
+}
+
+// raise is math.Pow for each pair, and leaves to that the ends of a double's range.
+func raise(results, xs, ys []float64) {
+	const largestExponent = 708
+	t := tablesForPower()
+	// Each step is one long chain of arithmetic. In loops of their own, the chains overlap.
+	var exponents [64]twofold
+	for first := 0; first < len(xs); first += len(exponents) {
+		some := xs[first:min(first+len(exponents), len(xs))]
+		for i, x := range some {
+			exponents[i] = t.exponent(x, ys[first+i])
+		}
+		for i, x := range some {
+			switch y, result := ys[first+i], &results[first+i]; {
+			case y == 2:
+				*result = x * x
+			case !(math.Abs(exponents[i].hi) < largestExponent):
+				*result = math.Pow(x, y)
+			case x < 0 && y/2 != math.Trunc(y/2):
+				*result = -t.exp(exponents[i])
+			default:
+				*result = t.exp(exponents[i])
+			}
+		}
 	}
-	result := t.exp(twofold{z.hi, z.lo + y*logarithm.lo})
-	if x < 0 && y/2 != math.Trunc(y/2) {
-		return -result
+}
+
+func power(_ *memory.Arena, args []*vector.Vector, out *vector.Vector) error {
+	results, xs, ys := vector.Values[float64](out), vector.Values[float64](args[0]), vector.Values[float64](args[1])
+	raise(results, xs, ys)
+	for i, x := range xs {
+		switch y := ys[i]; {
+		case x > 0 && results[i] <= math.MaxFloat64, out.IsNull(i):
+		case x == 0 && y < 0:
+			return fault.Value.Errorf("zero raised to a negative power is undefined")
+		case x < 0 && y != math.Trunc(y) && !math.IsNaN(y):
+			return fault.Value.Errorf("a negative number raised to a non-integer power yields a complex result")
+		case !isFinite(results[i]) && isFinite(x) && isFinite(y):
+			return outOfRange(types.Float64)
+		}
 	}
-	return result
+	return nil
 }

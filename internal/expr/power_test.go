@@ -7,6 +7,12 @@ import (
 	"testing"
 )
 
+func raised(x, y float64) float64 {
+	results := make([]float64, 1)
+	raise(results, []float64{x}, []float64{y})
+	return results[0]
+}
+
 func TestRaiseGivesTheNearestDouble(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	misses := 0
@@ -26,7 +32,7 @@ func TestRaiseGivesTheNearestDouble(t *testing.T) {
 			root.Mul(root, root)
 		}
 		want, _ := exact.Float64()
-		if got := raise(x, float64(eighths)/8); got != want {
+		if got := raised(x, float64(eighths)/8); got != want {
 			if misses++; math.Nextafter(got, want) != want {
 				t.Fatalf("%v ^ (%d/8) is %v, not %v", x, eighths, got, want)
 			}
@@ -44,14 +50,14 @@ func TestRaiseAgreesWithPowAtTheEdges(t *testing.T) {
 	}
 	for _, x := range edges {
 		for _, y := range edges {
-			got, want := raise(x, y), math.Pow(x, y)
+			got, want := raised(x, y), math.Pow(x, y)
 			if same := got == want || math.Abs(got/want-1) < 1e-13; (!same || math.Signbit(got) != math.Signbit(want)) && (!math.IsNaN(got) || !math.IsNaN(want)) {
 				t.Errorf("%v ^ %v is %v, not %v", x, y, got, want)
 			}
 		}
 	}
 	for n := range 23 {
-		if got := raise(10, float64(n)); got != math.Pow10(n) || raise(10, -float64(n)) != 1/got {
+		if got := raised(10, float64(n)); got != math.Pow10(n) || raised(10, -float64(n)) != 1/got {
 			t.Errorf("10 ^ %d is %v", n, got)
 		}
 	}

@@ -1,0 +1,61 @@
+package expr
+
+import (
+	"cmp"
+
+	"github.com/shearwater-sql/shearwater/internal/expr/vector"
+)
+
+// fewRows are compared one by one faster than they are searched.
+const fewRows = 16
+
+// AnyRow is Or for the alternatives of (a, b) IN ((1, 2), ...), each the equalities of one
+// row. Where all compare the same operands with constants, it searches those.
+func (env *Env) AnyRow(matches []*Expr) (*Expr, error) {
+	each := Or(matches...)
+	operands, constants := commonOperands(matches)
+	if operands == nil || len(matches) <= fewRows {
+		return each, nil
+	}
+	subject, err := env.Call("row", operands...)
+	if err != nil {
+		return nil, err
+	}
+	rows, conjuncts := vector.Make(nil, subject.Type, len(matches)), []*Expr(nil)
+	for i, operand := range operands {
+		// These follow from the search, but unlike it they can skip data.
+		column := concat(nil, operand.Type, constants[i])
+		rows.Children, conjuncts = append(rows.Children, column), append(conjuncts, among(operand, sortedDistinct(column)))
+	}
+	// With a NULL in the row, only comparing each tells NULL from false.
+	found, err := env.Case([]*Expr{Or(mapped(operands, IsNull)...), each, among(subject, sortedDistinct(rows))})
+	if err != nil {
+		return nil, err
+	}
+	return And(append(conjuncts, found)...), nil
+}
+
+// commonOperands returns the operands that every match compares, and the constants of
+// each. It returns nil if they differ, or if when they are evaluated could matter.
+func commonOperands(matches []*Expr) (operands []*Expr, constants [][]*vector.Vector) {
+	for _, match := range matches {
+		equalities := Conjuncts(match)
+		if operands == nil {
+			operands, constants = make([]*Expr, len(equalities)), make([][]*vector.Vector, len(equalities))
+		}
+		if len(equalities) != len(operands) || len(operands) < 2 {
+			return nil, nil
+		}
+		for i, equality := range equalities {
+			if equality.Op != OpCompare || members(equality) == nil {
+				return nil, nil
+			}
+			operand := equality.Args[0]
+			if operands[i] = cmp.Or(operands[i], operand); !operand.Equal(operands[i]) || operand.MayFail() || operand.IsVolatile() {
+				return nil, nil
+			}
+			constants[i] = append(constants[i], members(equality))
+		}
+	}
+	return operands, constants
+}

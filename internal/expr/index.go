@@ -1,0 +1,39 @@
+package expr
+
+import "slices"
+
+// fewExpressions are compared one by one faster than they are hashed.
+const fewExpressions = 16
+
+// An Index finds expressions among those that were added to it. The zero Index is empty.
+type Index struct {
+	all    []*Expr
+	byHash map[uint64][]int // of the first hashed
+	hashed int
+}
+
+// Add gives e the next position, from 0, and returns that.
+func (x *Index) Add(e *Expr) int {
+	x.all = append(x.all, e)
+	return len(x.all) - 1
+}
+
+// Find returns the position of the first expression that is Equal to e, or -1.
+func (x *Index) Find(e *Expr) int {
+	if len(x.all) <= fewExpressions {
+		return slices.IndexFunc(x.all, e.Equal)
+	}
+	if x.byHash == nil {
+		x.byHash = make(map[uint64][]int, len(x.all))
+	}
+	for ; x.hashed < len(x.all); x.hashed++ {
+		hash := x.all[x.hashed].Hash()
+		x.byHash[hash] = append(x.byHash[hash], x.hashed)
+	}
+	for _, at := range x.byHash[e.Hash()] {
+		if x.all[at].Equal(e) {
+			return at
+		}
+	}
+	return -1
+}
