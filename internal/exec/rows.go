@@ -7,6 +7,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
+	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
@@ -18,9 +19,9 @@ func values(q *flow.Query, node *plan.Values) flow.Operator {
 				for i, column := range node.Output {
 					builder := vector.NewBuilder(w.Arena, column.Type)
 					for _, row := range node.Rows {
-						value, err := expr.Evaluate(w.Arena, row[i], nil, &vector.Batch{Len: 1})
-						if err != nil {
-							return err
+						value := row[i].Value
+						if row[i].Op != expr.OpConstant {
+							value = fault.Must(expr.Evaluate(w.Arena, row[i], nil, &vector.Batch{Len: 1}))
 						}
 						builder.Append(value)
 					}

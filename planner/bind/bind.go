@@ -51,6 +51,10 @@ type binder struct {
 	relations int
 	sizes     map[any]int // of expressions and types
 	analyzing bool
+	// targetFinders has one for each select list, by its first item.
+	targetFinders map[*target]*finder[target]
+	// unlisted has the uses of information_schema.columns, with the condition on each or nil.
+	unlisted map[*plan.Values]*expr.Expr
 	// listing means that only columns are wanted, for information_schema.
 	listing bool
 	systemState
@@ -63,6 +67,7 @@ func newBinder(ctx context.Context, statement *parse.Statement, inputs Inputs, b
 	return &binder{
 		ctx: ctx, statement: statement, Inputs: inputs, env: builder.Env, build: builder,
 		snapshots: map[string]*catalog.Snapshot{}, views: map[catalog.TableName]parsedView{}, sizes: map[any]int{},
+		targetFinders: map[*target]*finder[target]{}, unlisted: map[*plan.Values]*expr.Expr{},
 	}
 }
 
@@ -70,7 +75,13 @@ func newBinder(ctx context.Context, statement *parse.Statement, inputs Inputs, b
 func Bind(ctx context.Context, statement *parse.Statement, inputs Inputs, builder *plan.Builder) (_ *plan.Statement, err error) {
 	defer fault.Recover(&err)
 	b := newBinder(ctx, statement, inputs, builder)
-	bound := &plan.Statement{Env: b.env}
+	bound := b.bind()
+	b.listColumns()
+	return bound, nil
+}
+
+func (b *binder) bind() *plan.Statement {
+	bound, statement := &plan.Statement{Env: b.env}, b.statement
 	tree := statement.Tree
 	if explain := tree.GetExplainStmt(); explain != nil {
 		bound.Explain, tree = b.explainOptions(explain.Options), explain.Query
@@ -81,15 +92,15 @@ func Bind(ctx context.Context, statement *parse.Statement, inputs Inputs, builde
 		b.receiveRuns(b.Upload)
 	}
 	if b.write(bound, tree) {
-		return bound, nil
+		return bound
 	}
 	if set := tree.GetVariableSetStmt(); set != nil {
 		bound.Setting, bound.Root = b.setting(set), &plan.Values{}
-		return bound, nil
+		return bound
 	}
 	if call := tree.GetCallStmt(); call != nil {
 		b.callProcedure(bound, call.Funccall)
-		return bound, nil
+		return bound
 	}
 	result := b.read(tree)
 	bound.Parameters = b.parameterTypes()
@@ -100,7 +111,7 @@ func Bind(ctx context.Context, statement *parse.Statement, inputs Inputs, builde
 	if bound.Fields = result.fields(); bound.Explain != nil {
 		bound.Fields = explanation
 	}
-	return bound, nil
+	return bound
 }
 
 func (r relation) fields() (fields []types.Field) {

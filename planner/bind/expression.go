@@ -168,7 +168,7 @@ func boolean(value bool) *expr.Expr {
 func (c *clause) column(path []string, location int32) *expr.Expr {
 	column, owner, fields := c.lookup(c.scope, path, location)
 	if owner == nil {
-		found := targetsNamed(c.aliases, path[0])
+		found := c.targetsNamed(c.aliases, path[0])
 		if len(path) > 1 || len(found) != 1 {
 			c.notFound(c.scope, path, location)
 		}

@@ -18,6 +18,7 @@ import (
 type grouping struct {
 	*binder
 	node plan.Aggregate
+	keys expr.Index // the values of node.Keys
 	// before binds what is computed for each input row: keys and arguments.
 	before *clause
 	// probe binds an expression as before would, to see whether it is a key.
@@ -66,7 +67,7 @@ func (s *scope) see(column entry, location int32) *expr.Expr {
 	}
 	// The value is more than a column if it is a field, or was merged by USING.
 	return column.value.Replace(func(e *expr.Expr) *expr.Expr {
-		if i := g.keyIndex(e); i >= 0 {
+		if i := g.keys.Find(e); i >= 0 {
 			return g.node.Keys[i].Column
 		}
 		if e.Op == expr.OpColumn && g.ungrouped == nil {
@@ -76,10 +77,6 @@ func (s *scope) see(column entry, location int32) *expr.Expr {
 		}
 		return nil
 	})
-}
-
-func (g *grouping) keyIndex(value *expr.Expr) int {
-	return slices.IndexFunc(g.node.Keys, func(key plan.Assignment) bool { return key.Value.Equal(value) })
 }
 
 // keyFor returns the key that an expression is, or nil. It compares before
@@ -92,7 +89,7 @@ func (g *grouping) keyFor(node *pg.Node) plan.Column {
 		return key
 	}
 	if value, err := g.tryProbe(node); err == nil && (value.Op != expr.OpConstant || g.probe.memo[node].mentions > 0) {
-		if i := g.keyIndex(value); i >= 0 {
+		if i := g.keys.Find(value); i >= 0 {
 			return g.node.Keys[i].Column
 		}
 	}
@@ -111,9 +108,9 @@ func (g *grouping) addKey(item *pg.Node, targets []target) int {
 		t = targets[found[0]]
 	}
 	value := g.settled(g.before.target(t))
-	i := g.keyIndex(value)
+	i := g.keys.Find(value)
 	if i < 0 {
-		i, g.node.Keys = len(g.node.Keys), append(g.node.Keys, g.build.Assign(cmp.Or(t.name, nameFor(value)), value))
+		i, g.node.Keys = g.keys.Add(value), append(g.node.Keys, g.build.Assign(cmp.Or(t.name, nameFor(value)), value))
 	}
 	g.written[t.node] = g.node.Keys[i].Column
 	g.complexKeys = g.complexKeys || t.node != nil && t.node.GetColumnRef() == nil || value.Op != expr.OpColumn
@@ -122,7 +119,7 @@ func (g *grouping) addKey(item *pg.Node, targets []target) int {
 
 func (g *grouping) isInputColumn(item *pg.Node) bool {
 	ref := item.GetColumnRef()
-	return ref != nil && matching(visible(g.before.scope.columns), g.path(ref)[0], entryName) != nil
+	return ref != nil && g.before.scope.finder(nil).find(g.path(ref)[0]) != nil
 }
 
 // aggregate returns the column that holds an aggregate of each group.

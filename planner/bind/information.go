@@ -41,10 +41,10 @@ func init() {
 	informationTables = map[string]listing{
 		"schemata": {texts("catalog_name", "schema_name"), (*binder).schemaRows},
 		"tables":   {slices.Concat(tableKey, texts("table_type")), (*binder).tableRows},
-		"columns": {slices.Concat(
+		"columns": {fields: slices.Concat(
 			tableKey, texts("column_name"), fieldsOf(types.Int32, "ordinal_position"), texts("column_default", "is_nullable", "data_type"),
 			fieldsOf(types.Int32, "character_maximum_length", "numeric_precision", "numeric_scale", "datetime_precision"),
-		), (*binder).columnRows},
+		)},
 		"views":             {slices.Concat(tableKey, texts("view_definition")), (*binder).viewRows},
 		"table_constraints": {fields: slices.Concat(constraintKey, tableKey, texts("constraint_type"))},
 		"key_column_usage":  {fields: slices.Concat(constraintKey, tableKey, texts("column_name"), fieldsOf(types.Int32, "ordinal_position"))},
@@ -58,7 +58,11 @@ func (b *binder) informationTable(name string, location int32) relation {
 			name, catalog.InformationSchema, fault.Suggest(name, slices.Sorted(maps.Keys(informationTables)))))
 	}
 	if table.rows == nil || b.listing {
-		return b.list(table.fields, nil)
+		empty := b.list(table.fields, nil)
+		if name == "columns" {
+			b.unlisted[empty.node.(*plan.Values)] = nil
+		}
+		return empty
 	}
 	return b.list(table.fields, table.rows(b))
 }
@@ -68,27 +72,41 @@ func (b *binder) list(fields []types.Field, rows [][]any) relation {
 	for _, field := range fields {
 		values.Output = append(values.Output, b.build.New(field.Name, field.Type))
 	}
+	setRows(values, rows)
+	return relationOf(values)
+}
+
+func setRows(values *plan.Values, rows [][]any) {
+	// Most cells repeat, and can share their constant.
+	known := make([]map[any]*expr.Expr, len(values.Output))
+	for i, column := range values.Output {
+		known[i] = map[any]*expr.Expr{nil: expr.Null(column.Type)}
+	}
 	for _, row := range rows {
-		cells := make([]*expr.Expr, len(fields))
+		cells := make([]*expr.Expr, len(row))
 		for i, cell := range row {
-			switch cell := cell.(type) {
-			case string:
-				cells[i] = expr.Text(cell)
-			case int:
-				cells[i] = expr.Int(int64(cell))
-			case int64:
-				cells[i] = expr.Constant(vector.One(types.Int64, cell))
-			case float64:
-				cells[i] = expr.Constant(vector.One(types.Float64, cell))
-			case time.Time:
-				cells[i] = expr.Constant(vector.One(types.TimestampTZ, cell.UnixMicro()))
-			default:
-				cells[i] = expr.Null(fields[i].Type)
+			if cells[i] = known[i][cell]; cells[i] == nil {
+				cells[i] = cellOf(cell)
+				known[i][cell] = cells[i]
 			}
 		}
 		values.Rows = append(values.Rows, cells)
 	}
-	return relationOf(values)
+}
+
+func cellOf(cell any) *expr.Expr {
+	switch cell := cell.(type) {
+	case int:
+		return expr.Int(int64(cell))
+	case int64:
+		return expr.Constant(vector.One(types.Int64, cell))
+	case float64:
+		return expr.Constant(vector.One(types.Float64, cell))
+	case time.Time:
+		return expr.Constant(vector.One(types.TimestampTZ, cell.UnixMicro()))
+	default:
+		return expr.Text(cell.(string))
+	}
 }
 
 func (b *binder) schemaRows() (rows [][]any) {
@@ -144,8 +162,36 @@ func (b *binder) listedFields(name catalog.Relation) (fields []types.Field) {
 	return nil
 }
 
-func (b *binder) columnRows() (rows [][]any) {
-	for _, name := range b.allRelations() {
+// listColumns fills in each use of information_schema.columns. That opens tables, so it
+// waits until the condition is known, which usually names one.
+func (b *binder) listColumns() {
+	for values, condition := range b.unlisted {
+		setRows(values, b.columnRows(wantedRelations(b.allRelations(), values.Output[:len(tableKey)], condition)))
+	}
+}
+
+// wantedRelations applies what a condition, which may be nil, says of the columns of tableKey alone.
+func wantedRelations(all []catalog.Relation, key []plan.Column, condition *expr.Expr) (wanted []catalog.Relation) {
+	test := expr.And(slices.DeleteFunc(slices.Clone(expr.Conjuncts(condition)), func(e *expr.Expr) bool {
+		return !plan.SetOf(key...).Covers(e) || e.MayFail() || e.IsVolatile()
+	})...)
+	schemas, tables := make([]string, len(all)), make([]string, len(all))
+	for i, relation := range all {
+		schemas[i], tables[i] = relation.Schema, relation.Table
+	}
+	passes, err := expr.Evaluate(nil, test, plan.Layout(key), &vector.Batch{Len: len(all), Columns: []*vector.Vector{
+		expr.Text(catalog.Name).Value.Repeat(0, len(all)), vector.Of(types.Text, schemas, nil), vector.Of(types.Text, tables, nil),
+	}})
+	for i, relation := range all {
+		if err != nil || !passes.IsNull(i) && vector.At[bool](passes, i) {
+			wanted = append(wanted, relation)
+		}
+	}
+	return wanted
+}
+
+func (b *binder) columnRows(relations []catalog.Relation) (rows [][]any) {
+	for _, name := range relations {
 		for i, field := range b.listedFields(name) {
 			var precision, scale, digits any
 			if field.Type.Precision > 0 {

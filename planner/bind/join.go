@@ -102,8 +102,9 @@ func (b *binder) fullJoinInHalves(item *pg.JoinExpr, outer *scope, lateral []ent
 }
 
 func commonNames(left, right []entry) (names []string) {
+	others := newFinder(visible(right), entryName)
 	for _, column := range visible(left) {
-		if matching(visible(right), column.name, entryName) != nil {
+		if others.find(column.name) != nil {
 			names = append(names, column.name)
 		}
 	}
@@ -116,8 +117,9 @@ func (b *binder) using(join *plan.Join, columns []entry, leftCount int, names []
 	var merged []entry
 	var computed []plan.Assignment
 	var equalities []*expr.Expr
+	lefts, rights := newFinder(columns[:leftCount], entryName), newFinder(columns[leftCount:], entryName)
 	for _, name := range names {
-		left, right := b.takeForUsing(columns[:leftCount], name, "left"), b.takeForUsing(columns[leftCount:], name, "right")
+		left, right := b.takeForUsing(lefts, name, "left"), b.takeForUsing(rights, name, "right")
 		equalities = append(equalities, b.at(nowhere)(b.env.Compare(expr.Equal, left.value, right.value)))
 		pair := b.unify(nowhere, left.value, right.value)
 		column := entry{name: left.name, value: pair[0]}
@@ -135,13 +137,14 @@ func (b *binder) using(join *plan.Join, columns []entry, leftCount int, names []
 	return relation{plan.Extend(join, computed...), append(merged, columns...)}
 }
 
-func (b *binder) takeForUsing(columns []entry, name, side string) entry {
-	found := matching(visible(columns), name, entryName)
+func (b *binder) takeForUsing(columns *finder[entry], name, side string) entry {
+	unmerged := slices.DeleteFunc(slices.Clone(columns.candidates(name)), func(i int) bool { return columns.items[i].merged })
+	found := matching(unmerged, name, columns.nameAt)
 	if len(found) != 1 {
 		b.invalid(nowhere, "the %s side of the join has %d columns named %q, and USING needs one", side, len(found), name)
 	}
-	columns[slices.Index(columns, found[0])].merged = true
-	return found[0]
+	columns.items[found[0]].merged = true
+	return columns.items[found[0]]
 }
 
 func (b *binder) unify(location int32, values ...*expr.Expr) []*expr.Expr {

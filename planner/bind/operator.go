@@ -102,7 +102,7 @@ func (c *clause) in(location int32, subject []*expr.Expr, items []*pg.Node) *exp
 	for i, item := range items {
 		matches[i] = c.compareRows(location, expr.Equal, subject, c.row(item))
 	}
-	return expr.Or(matches...)
+	return c.at(location)(c.env.AnyRow(matches))
 }
 
 func (c *clause) between(node *pg.A_Expr) *expr.Expr {

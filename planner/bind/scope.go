@@ -38,6 +38,8 @@ type scope struct {
 	scalars []scalar
 	// grouping is set where columns are seen after aggregation.
 	grouping *grouping
+	// finders has the columns of each qualifier that has been used.
+	finders map[[3]string]*finder[entry]
 }
 
 // matching returns the items with a name, in any case. Exact matches win.
@@ -83,16 +85,30 @@ func (s *scope) qualifiedBy(qualifier []string) []entry {
 	return columns
 }
 
+// finder searches the columns that qualifiedBy gives.
+func (s *scope) finder(qualifier []string) *finder[entry] {
+	var key [3]string
+	copy(key[:], qualifier)
+	if s.finders == nil {
+		s.finders = map[[3]string]*finder[entry]{}
+	}
+	if s.finders[key] == nil {
+		s.finders[key] = newFinder(s.qualifiedBy(qualifier), entryName)
+	}
+	return s.finders[key]
+}
+
 // lookup finds the column with which a dotted name starts, and returns the scope
 // that has it and the rest of the name, which are fields of a struct.
 func (b *binder) lookup(s *scope, path []string, location int32) (column entry, owner *scope, fields []string) {
 	for owner = s; owner != nil; owner = owner.outer {
 		for n := min(len(path)-1, 3); n >= 0; n-- {
-			switch found := matching(owner.qualifiedBy(path[:n]), path[n], entryName); {
+			columns := owner.finder(path[:n])
+			switch found := columns.find(path[n]); {
 			case len(found) > 1:
 				b.invalid(location, "column reference %q is ambiguous", strings.Join(path, "."))
-			case len(found) == 1 && (n == len(path)-1 || found[0].value.Type.IsNested()):
-				return found[0], owner, path[n+1:]
+			case len(found) == 1 && (n == len(path)-1 || columns.items[found[0]].value.Type.IsNested()):
+				return columns.items[found[0]], owner, path[n+1:]
 			}
 		}
 	}

@@ -92,7 +92,7 @@ func (g *grouping) groupingBits(node *pg.GroupingFunc) *expr.Expr {
 	}
 	bits := make([]int64, len(g.node.Sets))
 	for _, arg := range node.Args {
-		key := g.keyIndex(g.probe.expression(arg))
+		key := g.keys.Find(g.probe.expression(arg))
 		if key < 0 {
 			g.invalid(node.Location, "the arguments of GROUPING must appear in GROUP BY")
 		}

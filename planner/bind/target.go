@@ -89,17 +89,19 @@ func (c *clause) referredTo(item *pg.Node, targets []target) []int {
 		return []int{number - 1}
 	}
 	if ref := item.GetColumnRef(); ref != nil && len(ref.Fields) == 1 && !endsInStar(ref.Fields) {
-		return targetsNamed(targets, c.path(ref)[0])
+		return c.targetsNamed(targets, c.path(ref)[0])
 	}
 	return nil
 }
 
-func targetsNamed(targets []target, name string) []int {
-	indexes := make([]int, len(targets))
-	for i := range indexes {
-		indexes[i] = i
+func (b *binder) targetsNamed(targets []target, name string) []int {
+	if len(targets) == 0 {
+		return nil
 	}
-	return matching(indexes, name, func(i int) string { return targets[i].name })
+	if b.targetFinders[&targets[0]] == nil {
+		b.targetFinders[&targets[0]] = newFinder(targets, func(t target) string { return t.name })
+	}
+	return b.targetFinders[&targets[0]].find(name)
 }
 
 const unnamed = "?column?"

@@ -30,6 +30,7 @@ type feed struct {
 	filter   *expr.Expr // may be nil
 	distinct bool
 	values   []*expr.Expr
+	index    expr.Index // of values
 	uses     []use
 }
 
@@ -53,8 +54,8 @@ func arrange(planned []plan.AggregateCall) (*calls, error) {
 		f := c.feedFor(call.Filter, call.Distinct && !call.Function.IgnoresDuplicates, inputs)
 		positions := make([]int, len(inputs))
 		for i, input := range inputs {
-			if positions[i] = slices.IndexFunc(f.values, input.Equal); positions[i] < 0 {
-				positions[i], f.values = len(f.values), append(f.values, input)
+			if positions[i] = f.index.Find(input); positions[i] < 0 {
+				positions[i], f.values = f.index.Add(input), append(f.values, input)
 			}
 		}
 		at := slices.IndexFunc(f.uses, func(u use) bool {

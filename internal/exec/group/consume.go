@@ -103,17 +103,18 @@ func newFeeder(w *flow.Worker, f *feed, columns []plan.Column) *feeder {
 		r.filter = w.Evaluator(f.filter, columns)
 	}
 	columns = slices.Clone(columns)
-	earlier := len(columns)
+	first, earlier := len(columns), expr.Index{}
 	for i, value := range f.values {
 		var evaluator *expr.Evaluator
 		if value != arrival {
 			evaluator = w.Evaluator(value.Replace(func(part *expr.Expr) *expr.Expr {
-				if at := slices.IndexFunc(f.values[:i], part.Equal); at >= 0 && part.Op == expr.OpCall && !part.IsVolatile() {
-					return columns[earlier+at]
+				if at := earlier.Find(part); at >= 0 && part.Op == expr.OpCall && !part.IsVolatile() {
+					return columns[first+at]
 				}
 				return nil
 			}), columns)
 		}
+		earlier.Add(value)
 		r.values, columns = append(r.values, evaluator), append(columns, expr.Col(arrival.Column-1-expr.ColumnID(i), "", value.Type))
 	}
 	return r
