@@ -250,3 +250,18 @@ func BenchmarkSort(b *testing.B) {
 		}
 	}
 }
+
+func TestTiesKeepTheirOrderAcrossMorselsOfAnySize(t *testing.T) {
+	for _, sizes := range [][]int{{40_000, 40_000, 140_000, 40_000}, {40_000, 500, 500, 40_000, 500, 140_000}} {
+		var batches []*vector.Batch
+		var position int64
+		for _, size := range sizes {
+			keys, positions := make([]int64, size), make([]int64, size)
+			for i := range size {
+				keys[i], positions[i], position = position*7919%5003, position, position+1
+			}
+			batches = append(batches, &vector.Batch{Len: size, Columns: []*vector.Vector{vector.Of(types.Int64, keys, nil), vector.Of(types.Int64, positions, nil)}})
+		}
+		check(t, exectest.NewQuery(t, exectest.Options{Workers: 3}), sortBy(twoNumbers, 0, plan.Ordering{}), batches)
+	}
+}

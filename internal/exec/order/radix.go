@@ -14,6 +14,8 @@ const (
 	fewEntries = 24
 	// digitBits keeps the ends of all buckets in the first-level cache.
 	digitBits = 11
+	// A digit of up to lastDigitBits is worth its cache misses if it finishes the sort.
+	lastDigitBits = 14
 	// workPerYield is about a millisecond's worth of words loaded or values compared.
 	workPerYield = 32 << 10
 )
@@ -53,7 +55,7 @@ func sorted(w *flow.Worker, keys []key, columns []*vector.Vector, n, limit int) 
 	if n > fewEntries {
 		sorter.spare = memory.Alloc[entry](w.Arena, n)
 		// Each level uses up its digit's bits of the word, and the last may overlap.
-		sorter.counts = memory.Alloc[int32](w.Arena, (64/digitBits+2)<<digitBits)
+		sorter.counts = memory.Alloc[int32](w.Arena, (64/digitBits+1)<<digitBits+1<<lastDigitBits)
 	}
 	sorter.sort(entries, digit{}, limit)
 	rows := memory.Alloc[int32](w.Arena, min(n, limit))
@@ -116,6 +118,9 @@ func radix(entries, spare []entry, counts []int32, limit int) {
 		return
 	}
 	shift := max(bits.Len64(most-least)-min(bits.Len(uint(len(entries))), digitBits), 0) & 63
+	if most-least < uint64(min(len(entries), 1<<lastDigitBits)) {
+		shift = 0
+	}
 	ends := counts[:(most-least)>>shift+1]
 	distribute(entries, spare, ends, least, shift)
 	if shift == 0 {
