@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -62,24 +63,30 @@ func (s *service) metadata(ctx context.Context, packed []byte, o options) (resul
 }
 
 func (s *service) tables(ctx context.Context, command *flightpb.CommandGetTables, o options) (result, error) {
-	names, err := s.tableNames(ctx, command)
+	_, badSchemas := compilePattern(command.DbSchemaFilterPattern)
+	_, badTables := compilePattern(command.TableNameFilterPattern)
 	schema := schema_ref.Tables
 	if command.IncludeSchema {
 		schema = schema_ref.TablesWithIncludedSchema
 	}
 	return result{schema: schema, run: func(emit emitFunc) error {
+		names, err := s.tableNames(ctx, command)
+		if err != nil {
+			return err
+		}
 		rows := make([][]string, len(names))
 		for i, name := range names {
 			rows[i] = []string{catalog.Name, name.Schema, name.Table, name.Type()}
 			if command.IncludeSchema {
-				rows[i] = append(rows[i], string(serialize(tableSchema(name.TableName, s.columns(ctx, name, o), name.IsView || !s.view(ctx).MayWrite(name.TableName)))))
+				use := schemaUse{table: name.TableName, forDrivers: true, readOnly: name.IsView || !s.view(ctx).MayWrite(name.TableName)}
+				rows[i] = append(rows[i], string(use.serialized(s.columns(ctx, name, o))))
 			}
 			if err := ctx.Err(); err != nil {
 				return err
 			}
 		}
 		return emitText(schema, rows, emit)
-	}}, err
+	}}, cmp.Or(badSchemas, badTables)
 }
 
 // tableSchema adds the metadata that drivers report of a table's columns.

@@ -1,0 +1,52 @@
+package server
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/maypok86/otter/v2"
+
+	"github.com/shearwater-sql/shearwater/catalog"
+	"github.com/shearwater-sql/shearwater/internal/arrowio"
+	"github.com/shearwater-sql/shearwater/internal/expr/types"
+)
+
+// listedSchemaBytes holds the schemas of about 50,000 columns.
+const listedSchemaBytes = 32 << 20
+
+// A schemaUse is a table, and the form in which a listing gives its schema.
+type schemaUse struct {
+	table                catalog.TableName
+	forDrivers, readOnly bool
+}
+
+type listedSchema struct {
+	fields     []types.Field
+	serialized []byte
+}
+
+// listedSchemas spares a listing of many tables most of its time. Tools ask for one
+// whenever they connect.
+var listedSchemas = otter.Must(&otter.Options[schemaUse, listedSchema]{
+	MaximumWeight: listedSchemaBytes,
+	Weigher:       func(_ schemaUse, s listedSchema) uint32 { return uint32(min(len(s.serialized), listedSchemaBytes+1)) },
+	Executor:      func(work func()) { work() },
+})
+
+// serialized returns the schema of a table that has these fields, which callers must not change.
+func (u schemaUse) serialized(fields []types.Field) []byte {
+	// The fields differ from one user to the next, and over time.
+	known, found := listedSchemas.GetIfPresent(u)
+	if !found || !slices.EqualFunc(known.fields, fields, types.Field.Equal) {
+		known = listedSchema{fields, serialize(u.schema(fields))}
+		listedSchemas.Set(u, known)
+	}
+	return known.serialized
+}
+
+func (u schemaUse) schema(fields []types.Field) *arrow.Schema {
+	if u.forDrivers {
+		return tableSchema(u.table, fields, u.readOnly)
+	}
+	return arrowio.Schema(fields)
+}
