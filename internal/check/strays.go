@@ -61,15 +61,25 @@ func (c *Checker) checkRoot(ctx context.Context, schema string, served map[strin
 	if err != nil {
 		return "" // it is one table, or has already failed to be listed
 	}
-	entries, err := store.List(ctx, root, func(name string) bool { return !catalog.IsHidden(name) })
+	entries, err := store.List(ctx, root, isShown)
 	if err != nil {
 		found.add(Problem{Severity: Error, Summary: err.Error()}, "")
 	}
 	for _, entry := range entries {
 		// A config file is often kept with the data.
-		if name := storage.Base(entry.Path); !served[entry.Path] && !strings.HasSuffix(name, ".yaml") && !strings.HasSuffix(name, ".parquet") {
-			found.add(notATable, entry.Path)
+		name := storage.Base(entry.Path)
+		if served[entry.Path] || strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".parquet") {
+			continue
 		}
+		// A dropped table keeps its name and the end of its log, on purpose.
+		if entry.IsDir && c.Catalog.CheckName(ctx, catalog.TableName{Schema: schema, Table: name}) == nil {
+			if left, err := store.List(ctx, entry.Path, isShown); err == nil && len(left) == 0 {
+				continue
+			}
+		}
+		found.add(notATable, entry.Path)
 	}
 	return root
 }
+
+func isShown(name string) bool { return !catalog.IsHidden(name) }

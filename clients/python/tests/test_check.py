@@ -52,6 +52,14 @@ def test_every_table_is_reported_though_some_are_broken(tmp_path):
     assert b"\x1b" not in text
 
 
+def test_what_a_dropped_table_leaves_is_no_finding(tmp_path):
+    sql = "CREATE TABLE t AS SELECT 1 AS n; CREATE TABLE gone AS TABLE t; DROP TABLE gone"
+    assert shearwater("query", "--writable", tmp_path, sql).returncode == 0
+    assert check(tmp_path) == {"t": []}
+    (tmp_path / "gone/stray.csv").touch()
+    assert check(tmp_path)[""] == [("warning", "not a table, and so not served", 1)]
+
+
 def test_declared_types_are_honoured_and_tested(tmp_path):
     for day, price in enumerate([1, "2", "150.000đ"]):
         write(tmp_path / f"t/{day}.parquet", {"price": [price]})
