@@ -17,13 +17,32 @@ import (
 )
 
 func (c conversion) toText() Function {
-	zone := c.env.Zone
-	f := perBatch(func(r *row) func(*row) (string, error) {
-		format := formatter(r.args[0], zone)
-		return func(r *row) (string, error) { return r.keep(format(r.buffer, r.at)) }
-	})
-	f.Infallible = !c.from.IsNested() && c.from.Kind != types.BinaryKind
-	return f
+	zone, short := c.env.Zone, !c.from.IsNested() && c.from.Kind != types.BinaryKind
+	// Short texts are moved to the arena many at a time, within the least limit on size.
+	together := int(bit(short)) * maxUnchargedSize / 2
+	return Function{Infallible: short, Kernel: func(arena *memory.Arena, args []*vector.Vector, out *vector.Vector) error {
+		r := newRow(arena, args, out)
+		defer r.release()
+		format, texts, ends := formatter(args[0], zone), vector.Values[string](out), memory.Alloc[int](arena, out.Len())
+		for first, row := 0, 0; row < len(texts); {
+			arena.Account().StopIfCancelled()
+			built := r.buffer[:0]
+			for ; row < len(texts) && len(built) <= together; row++ {
+				if out.Nulls == nil || !out.Nulls[row] {
+					built = format(built, row)
+				}
+				ends[row] = len(built)
+			}
+			kept, err := r.keep(built)
+			if err != nil {
+				return err
+			}
+			for start := 0; first < row; first++ {
+				texts[first], start = kept[start:ends[first]], ends[first]
+			}
+		}
+		return nil
+	}}
 }
 
 func (c conversion) fromText() (Function, bool) {
