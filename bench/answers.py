@@ -24,14 +24,15 @@ class Answer:
 
     shape: tuple[int, int]
     rows: list[Row]
-    """The rows of a small or ordered result."""
+    """The rows of an ordered result, or of a small one that has nothing nested."""
     digest: int | None
     """For any other result, the sum of its rows' hashes: blind to order, but to no value."""
 
     @classmethod
     def of(cls, result: pa.Table, *, ordered: bool) -> "Answer":
         """Summarises a result; `ordered` makes the order of its rows count."""
-        if not ordered and len(result) > _MOST_ROWS_KEPT:
+        unsortable = any(map(pa.types.is_nested, result.schema.types))
+        if not ordered and (len(result) > _MOST_ROWS_KEPT or unsortable):
             return cls(result.shape, [], _digest(result))
         rows = list(zip(*(column.to_pylist() for column in result.columns), strict=True))
         return cls(result.shape, rows if ordered else sorted(rows, key=_sort_key), None)

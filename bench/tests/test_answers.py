@@ -54,3 +54,9 @@ def test_large_results_compare_by_value_in_any_order_and_type():
     assert not differs(backwards, expected)
     assert differs({"id": ids, "text": [*texts[:-1], "changed"]}, expected)
     assert differs({"id": ids, "text": texts[::-1]}, expected), "columns are out of step"
+
+
+def test_nested_values_count_in_any_order():
+    rows = [{"a": [1, None]}, {"a": []}, None]
+    assert not differs({"x": rows}, {"x": rows[::-1]})
+    assert differs({"x": rows}, {"x": [{"a": [1, 2]}, *rows[1:]]})
