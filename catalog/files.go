@@ -1,15 +1,15 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
@@ -127,22 +127,12 @@ func (t *table) learn(ctx context.Context, listed []listedFile) ([]*knownFile, e
 }
 
 func (t *table) readAll(ctx context.Context, files []*knownFile) error {
-	readers, reading := errgroup.WithContext(ctx)
-	readers.SetLimit(footerReaders)
-	for _, file := range files {
-		if reading.Err() != nil {
-			break
-		}
-		readers.Go(func() (err error) {
-			defer fault.Recover(&err)
-			t.read(reading, file)
-			return t.charge(file.footer.Footprint())
-		})
-	}
-	if err := readers.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
+	err := parallel.Each(ctx, len(files), footerReaders, func(ctx context.Context, i int) error {
+		t.read(ctx, files[i])
+		return t.charge(files[i].footer.Footprint())
+	})
+	// A read that was cancelled has only recorded that.
+	return cmp.Or(err, ctx.Err())
 }
 
 func (t *table) read(ctx context.Context, file *knownFile) {

@@ -6,10 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
-	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 )
 
@@ -128,18 +126,11 @@ func (s *Snapshot) Footers(ctx context.Context, files []int32) (*Footers, error)
 		return known, nil
 	}
 	read := make([]*parquet.File, len(missing))
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(footerReaders)
-	for i, file := range missing {
-		readers.Go(func() (err error) {
-			defer fault.Recover(&err)
-			if err = ctx.Err(); err == nil {
-				read[i], err = set.read(ctx, s.Files[file])
-			}
-			return err
-		})
-	}
-	if err := readers.Wait(); err != nil {
+	err := parallel.Each(ctx, len(missing), footerReaders, func(ctx context.Context, i int) (err error) {
+		read[i], err = set.read(ctx, s.Files[missing[i]])
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 

@@ -6,13 +6,12 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shearwater-sql/shearwater/internal/expr"
-	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 )
 
 // A FileID names a file of a table in every process that serves the table, wherever
@@ -121,16 +120,9 @@ func (f File) identifyDeleted(ctx context.Context, hash io.Writer) error {
 
 // ReadDeletes reads the deleted rows of some files, several at once.
 func (s *Snapshot) ReadDeletes(ctx context.Context, files []int32) error {
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(footerReaders)
-	for _, file := range files {
-		if deleted := s.Files[file].Deleted; deleted != nil {
-			readers.Go(func() (err error) {
-				defer fault.Recover(&err)
-				_, err = deleted(ctx)
-				return err
-			})
-		}
-	}
-	return readers.Wait()
+	files = slices.DeleteFunc(slices.Clone(files), func(file int32) bool { return s.Files[file].Deleted == nil })
+	return parallel.Each(ctx, len(files), footerReaders, func(ctx context.Context, i int) error {
+		_, err := s.Files[files[i]].Deleted(ctx)
+		return err
+	})
 }

@@ -4,9 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
@@ -23,18 +22,13 @@ func (t *table) isVacant(ctx context.Context) bool {
 
 // withoutVacant removes the names of vacant tables.
 func withoutVacant(ctx context.Context, names []string, tables map[string]*table) []string {
-	var probes errgroup.Group
-	probes.SetLimit(listers)
-	for i, name := range names {
-		probes.Go(func() (err error) {
-			defer fault.Recover(&err)
-			if tables[name].isVacant(ctx) {
-				names[i] = ""
-			}
-			return nil
-		})
-	}
-	_ = probes.Wait() // a panic has been logged, and its table stays
+	// A panic has been logged, and its table stays.
+	_ = parallel.All(len(names), listers, func(i int) error {
+		if tables[names[i]].isVacant(ctx) {
+			names[i] = ""
+		}
+		return nil
+	})
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 

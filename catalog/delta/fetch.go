@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
 const (
-	// readsAtOnce is how many files of a log are fetched together.
-	readsAtOnce = 32
+	// requestsAtOnce is how many files are fetched, or removed, together.
+	requestsAtOnce = 32
 	// maxCommitBytes bounds a file of JSON actions, which is read whole.
 	maxCommitBytes = 1 << 30
 	// bytesAtOnce bounds the files that are fetched together.
@@ -23,21 +22,17 @@ const (
 func readCommits(ctx context.Context, store storage.Store, commits []storage.Object, visit func(storage.Object, []action) error) error {
 	for len(commits) > 0 {
 		n, size := 0, int64(0)
-		for ; n < min(len(commits), readsAtOnce) && size < bytesAtOnce; n++ {
+		for ; n < min(len(commits), requestsAtOnce) && size < bytesAtOnce; n++ {
 			size += commits[n].Size
 		}
 		batch := commits[:n]
 		commits = commits[n:]
 		actions := make([][]action, len(batch))
-		var readers errgroup.Group
-		for i, commit := range batch {
-			readers.Go(func() (err error) {
-				defer fault.Recover(&err)
-				actions[i], err = readActions(ctx, store, commit)
-				return err
-			})
-		}
-		if err := readers.Wait(); err != nil {
+		err := parallel.All(n, n, func(i int) (err error) {
+			actions[i], err = readActions(ctx, store, batch[i])
+			return err
+		})
+		if err != nil {
 			return err
 		}
 		for i, commit := range batch {

@@ -10,11 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shearwater-sql/shearwater/internal/expr/calendar"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
@@ -137,15 +136,7 @@ func isLink(path string) bool {
 }
 
 func (t *Table) removeFiles(ctx context.Context, paths []string) error {
-	var removers errgroup.Group
-	removers.SetLimit(readsAtOnce)
-	for _, path := range paths {
-		removers.Go(func() (err error) {
-			defer fault.Recover(&err)
-			return t.store.Remove(ctx, path)
-		})
-	}
-	return removers.Wait()
+	return parallel.All(len(paths), requestsAtOnce, func(i int) error { return t.store.Remove(ctx, paths[i]) })
 }
 
 // trimLog removes what precedes the newest checkpoint that will do, oldest first.

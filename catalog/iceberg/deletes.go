@@ -9,10 +9,10 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table/dv"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 )
 
 const (
@@ -106,12 +106,8 @@ func (x deleteIndex) of(file *listedFile) func(context.Context) (*roaring64.Bitm
 }
 
 func (x deleteIndex) union(ctx context.Context, deletes []*deleteFile, path string) (*roaring64.Bitmap, error) {
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(deleteReaders)
-	for _, d := range deletes {
-		readers.Go(func() error { return d.load(ctx, x.home) })
-	}
-	if err := readers.Wait(); err != nil {
+	err := parallel.Each(ctx, len(deletes), deleteReaders, func(ctx context.Context, i int) error { return deletes[i].load(ctx, x.home) })
+	if err != nil {
 		return nil, err
 	}
 	all := roaring64.New()
@@ -124,7 +120,6 @@ func (x deleteIndex) union(ctx context.Context, deletes []*deleteFile, path stri
 }
 
 func (d *deleteFile) load(ctx context.Context, home folder) (err error) {
-	defer fault.Recover(&err)
 	if err := d.reading.Acquire(ctx, 1); err != nil {
 		return err
 	}

@@ -8,9 +8,9 @@ import (
 	"strconv"
 
 	"github.com/apache/iceberg-go"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 )
 
 // manifestReaders is how many manifests are read at once.
@@ -50,18 +50,13 @@ func (l *log) readManifests(ctx context.Context, home folder, s snapshot) ([]*ma
 		return manifestKey{m.FilePath(), m.SequenceNum(), m.PartitionSpecID()}
 	}
 	manifests := make([]*manifest, len(listed))
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(manifestReaders)
-	for i, file := range listed {
-		if manifests[i] = l.manifests[keyOf(file)]; manifests[i] == nil {
-			readers.Go(func() (err error) {
-				defer fault.Recover(&err)
-				manifests[i], err = readManifest(ctx, home, file)
-				return err
-			})
+	err = parallel.Each(ctx, len(listed), manifestReaders, func(ctx context.Context, i int) (err error) {
+		if manifests[i] = l.manifests[keyOf(listed[i])]; manifests[i] == nil {
+			manifests[i], err = readManifest(ctx, home, listed[i])
 		}
-	}
-	if err := readers.Wait(); err != nil {
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	l.manifests = make(map[manifestKey]*manifest, len(listed))
@@ -94,9 +89,6 @@ func readManifestList(ctx context.Context, home folder, s snapshot) ([]iceberg.M
 }
 
 func readManifest(ctx context.Context, home folder, file iceberg.ManifestFile) (*manifest, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
 	if len(file.KeyMetadata()) > 0 {
 		return nil, errEncrypted
 	}

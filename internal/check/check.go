@@ -17,13 +17,13 @@ import (
 	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 )
 
 const (
@@ -208,17 +208,13 @@ func (t *table) readFooters(ctx context.Context, files []int32) {
 
 // readDeletes reports the files whose deleted rows cannot be told.
 func (t *table) readDeletes(ctx context.Context) {
-	var readers errgroup.Group
-	readers.SetLimit(deleteReaders)
-	for i := range t.snapshot.Files {
-		readers.Go(func() error {
-			if _, err := t.deletedRows(ctx, i); err != nil {
-				t.add(unreadable, err.Error())
-			}
-			return nil
-		})
-	}
-	_ = readers.Wait() // every failure is a finding
+	// Every failure is a finding.
+	_ = parallel.All(len(t.snapshot.Files), deleteReaders, func(i int) error {
+		if _, err := t.deletedRows(ctx, i); err != nil {
+			t.add(unreadable, err.Error())
+		}
+		return nil
+	})
 }
 
 func (t *table) deletedRows(ctx context.Context, file int) (_ *roaring64.Bitmap, err error) {

@@ -8,44 +8,53 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 )
+
+// readingsAtOnce is about how many readings are set up ahead of the workers.
+const readingsAtOnce = 4096
 
 // checkData reads each column of each file, several at once.
 func (t *table) checkData(ctx context.Context) {
 	t.Done.Store(0)
 	t.Total.Store(t.footers.Bytes)
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, footer := range t.footers.Files {
-		if footer.Parquet == nil || ctx.Err() != nil {
-			continue
+	for file := 0; file < len(t.footers.Files) && ctx.Err() == nil; {
+		var readings []*reading
+		for ; file < len(t.footers.Files) && len(readings) < readingsAtOnce; file++ {
+			readings = append(readings, t.readingsOf(ctx, file)...)
 		}
-		deleted, err := t.deletedRows(ctx, i)
-		if err != nil {
-			continue // readDeletes has reported it
-		}
-		served := map[*parquet.Column]*catalog.Column{}
-		for _, column := range catalog.Leaves(t.snapshot.Columns) {
-			served[t.footers.Source(column, int32(i)).Stored] = column
-		}
-		eachLeaf(footer.Parquet.Schema.Columns, "", func(name string, stored *parquet.Column) {
-			r := &reading{table: t, index: i, file: footer.Parquet, deleted: deleted, stored: stored, column: served[stored], name: name}
-			workers.Go(func() error {
-				if err := r.run(ctx); err != nil {
-					r.report(Problem{Error, fmt.Sprintf("column %q cannot be read", name), unreadable.Remedy}, err.Error())
-				}
-				return nil
-			})
+		// Every failure is a finding, and Run looks for the end of ctx.
+		_ = parallel.Each(ctx, len(readings), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
+			r := readings[i]
+			if err := r.run(ctx); err != nil {
+				r.report(Problem{Error, fmt.Sprintf("column %q cannot be read", r.name), unreadable.Remedy}, err.Error())
+			}
+			return nil
 		})
 	}
-	_ = workers.Wait() // every failure is a finding
+}
+
+// readingsOf returns none for a file that has been reported as unreadable.
+func (t *table) readingsOf(ctx context.Context, index int) (readings []*reading) {
+	file := t.footers.Files[index].Parquet
+	deleted, err := t.deletedRows(ctx, index)
+	if file == nil || err != nil {
+		return nil
+	}
+	served := map[*parquet.Column]*catalog.Column{}
+	for _, column := range catalog.Leaves(t.snapshot.Columns) {
+		served[t.footers.Source(column, int32(index)).Stored] = column
+	}
+	eachLeaf(file.Schema.Columns, "", func(name string, stored *parquet.Column) {
+		readings = append(readings, &reading{table: t, index: index, file: file, deleted: deleted, stored: stored, column: served[stored], name: name})
+	})
+	return readings
 }
 
 func eachLeaf(columns []*parquet.Column, prefix string, visit func(string, *parquet.Column)) {

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 
 	"gocloud.dev/blob"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
@@ -46,12 +47,10 @@ func (f *remoteFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	if len(p) <= readPartBytes {
 		return f.readPart(ctx, p, offset)
 	}
-	parts, ctx := errgroup.WithContext(ctx)
-	parts.SetLimit(readParts)
-	for at := 0; at < len(p); at += readPartBytes {
-		parts.Go(func() error { return f.readPart(ctx, p[at:min(at+readPartBytes, len(p))], offset+int64(at)) })
-	}
-	return parts.Wait()
+	parts := slices.Collect(slices.Chunk(p, readPartBytes))
+	return parallel.Each(ctx, len(parts), readParts, func(ctx context.Context, i int) error {
+		return f.readPart(ctx, parts[i], offset+int64(i)*readPartBytes)
+	})
 }
 
 // readPart fills p, going on from where it was whenever a body is cut.
