@@ -64,7 +64,7 @@ func newConversion(name string, stored *parquet.Column, field *Declared, mayCast
 		wider, widens := expr.Widen(c.from, c.to)
 		cast, err := declaredCast(expr.Col(0, name, c.from), c.to)
 		if widens && wider.Equal(c.to) {
-			c.fit, c.cast = Widened, must(storedEnv.Cast(expr.Col(0, name, c.from), c.to))
+			c.fit, c.cast = Widened, fault.Must(storedEnv.Cast(expr.Col(0, name, c.from), c.to))
 		} else if mayCast && err == nil {
 			if c.fit, c.cast = Cast, cast; !cast.MayFail() && cast.Function.Order == expr.Increasing {
 				c.fit = Widened
@@ -89,13 +89,6 @@ func declaredCast(value *expr.Expr, t *types.Type) (*expr.Expr, error) {
 	default:
 		return storedEnv.StrictCast(value, t)
 	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		fault.Raise(err)
-	}
-	return value
 }
 
 func (c *conversion) withParts(stored *parquet.Column, field *Declared, mayCast bool) *conversion {
@@ -186,7 +179,7 @@ func evaluate(arena *memory.Arena, e *expr.Expr, v *vector.Vector) (*vector.Vect
 
 // tryCast converts flat values, with NULL for those that have no counterpart.
 func tryCast(arena *memory.Arena, v *vector.Vector, t *types.Type) *vector.Vector {
-	return must(evaluate(arena, must(storedEnv.TryCast(expr.Col(0, "", v.Type), t)), v)).Flatten(arena)
+	return fault.Must(evaluate(arena, fault.Must(storedEnv.TryCast(expr.Col(0, "", v.Type), t)), v)).Flatten(arena)
 }
 
 // bounds converts bounds. Where a value could fail to convert they promise too

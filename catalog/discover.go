@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"path/filepath"
 	"slices"
@@ -169,13 +168,10 @@ func isData(ctx context.Context, store storage.Store, object storage.Object) boo
 		suffix == "" && strings.ContainsAny(name, "0123456789") {
 		return true
 	}
-	var magic [4]byte
-	if object.Size < int64(len(magic)) {
+	const magicSize = 4
+	if object.Size < magicSize {
 		return false
 	}
-	file, err := store.Open(ctx, object)
-	if err == nil {
-		err = errors.Join(file.ReadAt(ctx, magic[:], 0), file.Close())
-	}
-	return err != nil || string(magic[:]) == "PAR1" || string(magic[:]) == "PARE"
+	magic, err := storage.ReadRange(ctx, store, object, 0, magicSize)
+	return err != nil || string(magic) == "PAR1" || string(magic) == "PARE"
 }

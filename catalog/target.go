@@ -16,7 +16,7 @@ const keptHandles = 64
 type Target struct {
 	Location
 	// Writer is the Store, for writing.
-	Writer readWriter
+	Writer storage.WritableStore
 	// View is set if a view has the name. A table that Exists hides it.
 	View *View
 
@@ -64,7 +64,7 @@ func (c *Catalog) Target(ctx context.Context, name TableName, staleWillDo bool) 
 		return Target{}, mayNotWrite(name)
 	}
 	var writable bool
-	if target.Writer, writable = target.Store.(readWriter); !writable {
+	if target.Writer, writable = target.Store.(storage.WritableStore); !writable {
 		return Target{}, fault.Unsupported.Errorf("table %q is in a store that cannot be written", target.Name)
 	}
 	target.catalog = c
@@ -73,11 +73,6 @@ func (c *Catalog) Target(ctx context.Context, name TableName, staleWillDo bool) 
 
 func mayNotWrite(name TableName) error {
 	return fault.Denied.Errorf("you may not write to table %q: that takes a grant of write on its exact name, with no hide or rows", name)
-}
-
-type readWriter = interface {
-	storage.Store
-	storage.Writer
 }
 
 func newHandles() *otter.Cache[string, any] {

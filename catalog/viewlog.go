@@ -140,12 +140,8 @@ func readViews(ctx context.Context, store storage.Store, object storage.Object) 
 	if object.Size > maxViewsBytes {
 		return viewsFile{}, fault.Damaged.Errorf("%s is too large to be a file of views", object.Path)
 	}
-	file, err := store.Open(ctx, object)
+	text, err := storage.ReadRange(ctx, store, object, 0, object.Size)
 	if err != nil {
-		return viewsFile{}, err
-	}
-	text := make([]byte, object.Size)
-	if err := errors.Join(file.ReadAt(ctx, text, 0), file.Close()); err != nil {
 		return viewsFile{}, err
 	}
 	// A later format may have other types, which is no sign of damage.
@@ -197,15 +193,7 @@ func (l *viewLog) publish(ctx context.Context, writer storage.Writer, after view
 			return fault.Damaged.Errorf("the last version in %s: %w", l.path(), err)
 		}
 	}
-	upload, err := writer.Create(ctx, l.path(fmt.Sprintf("%020d.json", last+1)))
-	if err != nil {
-		return err
-	}
-	defer upload.Discard()
-	if _, err := upload.Write(text); err != nil {
-		return err
-	}
-	_, err = upload.Publish()
+	_, err = storage.WriteFile(ctx, writer, l.path(fmt.Sprintf("%020d.json", last+1)), text)
 	return err
 }
 

@@ -22,9 +22,7 @@ import (
 const (
 	// checkpointBudget bounds the pages that are held while a checkpoint is read.
 	checkpointBudget = 1 << 30
-	// actionsAtOnce is how many rows of a checkpoint are decoded together.
-	actionsAtOnce = 4096
-	// actionsInRowGroup is how many are encoded together.
+	// actionsInRowGroup is how many rows of a checkpoint are encoded together.
 	actionsInRowGroup = 32768
 )
 
@@ -85,50 +83,37 @@ func readCheckpointFile(ctx context.Context, store storage.Store, object storage
 	if err != nil {
 		return err
 	}
+	return readActionRows(ctx, file, visit)
+}
+
+// readActionRows visits the rows of a Parquet checkpoint, a batch at a time.
+func readActionRows(ctx context.Context, file *parquet.File, visit func([]action) error) (err error) {
+	var fields []types.Field
+	var columns []*parquet.Column
+	for f := range reflect.TypeFor[action]().Fields() {
+		name, read, _ := checkpointField(f)
+		if i := slices.IndexFunc(file.Schema.Columns, func(c *parquet.Column) bool { return c.Name == name }); read && i >= 0 {
+			column := file.Schema.Columns[i]
+			fields, columns = append(fields, types.Field{Name: name, Type: column.Type}), append(columns, column)
+		}
+	}
 	account := memory.NewBudget(checkpointBudget)
 	defer account.Close()
 	reader := file.NewReader(account, nil)
 	defer func() { err = cmp.Or(reader.Close(), err) }()
-	for i := 0; i < len(file.RowGroups) && err == nil; i++ {
-		err = readRowGroup(ctx, account, reader.RowGroup(i), file.Schema.Columns, file.RowGroups[i].Rows, visit)
+	for i := 0; i < len(file.RowGroups) && columns != nil && err == nil; i++ {
+		err = reader.EachBatch(ctx, i, columns, func(arena *memory.Arena, _ int64, batch *vector.Batch) error {
+			for k, column := range batch.Columns {
+				batch.Columns[k] = column.Flatten(arena)
+			}
+			actions, decode := make([]action, batch.Len), decoderOf(reflect.TypeFor[action](), structVector(fields, batch.Columns, nil))
+			for row := range actions {
+				decode(reflect.ValueOf(&actions[row]).Elem(), row)
+			}
+			return visit(actions)
+		})
 	}
 	return err
-}
-
-func readRowGroup(ctx context.Context, account *memory.Account, group *parquet.RowGroupReader, columns []*parquet.Column, rows int64, visit func([]action) error) error {
-	defer group.Close()
-	arena := memory.NewArena(account)
-	defer arena.Close()
-	var fields []types.Field
-	var readers []*parquet.ColumnReader
-	for f := range reflect.TypeFor[action]().Fields() {
-		name, read, _ := checkpointField(f)
-		if i := slices.IndexFunc(columns, func(c *parquet.Column) bool { return c.Name == name }); read && i >= 0 {
-			reader := group.Column(columns[i], []parquet.RowRange{{End: rows}})
-			defer reader.Close()
-			fields, readers = append(fields, types.Field{Name: name, Type: columns[i].Type}), append(readers, reader)
-		}
-	}
-	for start := int64(0); start < rows && readers != nil; start += actionsAtOnce {
-		arena.Reset()
-		actions := make([]action, min(actionsAtOnce, rows-start))
-		vectors := make([]*vector.Vector, len(readers))
-		for i, reader := range readers {
-			v, err := reader.Read(ctx, arena, start, len(actions), nil)
-			if err != nil {
-				return err
-			}
-			vectors[i] = v.Flatten(arena)
-		}
-		decode := decoderOf(reflect.TypeFor[action](), structVector(fields, vectors, nil))
-		for row := range actions {
-			decode(reflect.ValueOf(&actions[row]).Elem(), row)
-		}
-		if err := visit(actions); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // checkpointDue asks for one every 10 commits, and less often as they get dearer.
@@ -171,7 +156,7 @@ func (t *Table) writeCheckpoint(ctx context.Context, s *state) (err error) {
 		return err
 	}
 	summary := tree{"version": s.version, "size": len(actions), "sizeInBytes": object.Size, "numOfAddFiles": len(s.files)}
-	if _, err := t.publish(ctx, pointer, []byte(toJSON(summary))); !errors.Is(err, fs.ErrExist) {
+	if _, err := storage.WriteFile(ctx, t.store, pointer, []byte(toJSON(summary))); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil

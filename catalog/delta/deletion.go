@@ -107,7 +107,7 @@ func (d *deletionVector) fetch(ctx context.Context, store storage.Store, path st
 	if size < 0 || offset+size+8 > object.Size {
 		return nil, fault.Damaged.Errorf("%s is too short", path)
 	}
-	framed, err := readRange(ctx, store, object, offset, size+8)
+	framed, err := storage.ReadRange(ctx, store, object, offset, size+8)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -48,7 +47,7 @@ func readActions(ctx context.Context, store storage.Store, object storage.Object
 	if object.Size > maxCommitBytes {
 		return nil, fault.Exhausted.Errorf("%s is larger than %d bytes", object.Path, maxCommitBytes)
 	}
-	text, err := readRange(ctx, store, object, 0, object.Size)
+	text, err := storage.ReadRange(ctx, store, object, 0, object.Size)
 	if err != nil {
 		return nil, err
 	}
@@ -57,14 +56,4 @@ func readActions(ctx context.Context, store storage.Store, object storage.Object
 		return nil, fault.Damaged.Errorf("%s is damaged: %w", object.Path, err)
 	}
 	return actions, nil
-}
-
-func readRange(ctx context.Context, store storage.Store, object storage.Object, offset, size int64) ([]byte, error) {
-	file, err := store.Open(ctx, object)
-	if err != nil {
-		return nil, err
-	}
-	content := make([]byte, size)
-	err = file.ReadAt(ctx, content, offset)
-	return content, cmp.Or(file.Close(), err)
 }

@@ -92,7 +92,7 @@ func stage(ctx context.Context, tx *Transaction, day string, rows int64) error {
 	if err != nil {
 		return err
 	}
-	object, err := tx.table.publish(ctx, tx.NewPath(p), []byte("rows"))
+	object, err := storage.WriteFile(ctx, tx.table.store, tx.NewPath(p), []byte("rows"))
 	tx.Add(File{Path: object.Path, Partition: p, Size: object.Size, Rows: rows})
 	return err
 }

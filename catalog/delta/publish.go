@@ -14,7 +14,7 @@ import (
 // cannot say whether it did, it is asked again: the path then holds our bytes, or
 // a rival's, which is fs.ErrExist, or the outcome stays uncertain.
 func (t *Table) publishOnce(ctx context.Context, path string, text []byte) (storage.Object, error) {
-	object, err := t.publish(ctx, path, text)
+	object, err := storage.WriteFile(ctx, t.store, path, text)
 	uncertain := errors.Is(err, storage.ErrUncertain)
 	if !uncertain && !errors.Is(err, fs.ErrExist) {
 		return object, err
@@ -23,7 +23,7 @@ func (t *Table) publishOnce(ctx context.Context, path string, text []byte) (stor
 	defer cancel()
 	if uncertain {
 		// That the file is absent would prove nothing: the first request may yet arrive.
-		if object, again := t.publish(ctx, path, text); again == nil {
+		if object, again := storage.WriteFile(ctx, t.store, path, text); again == nil {
 			return object, nil
 		}
 	}
@@ -31,7 +31,7 @@ func (t *Table) publishOnce(ctx context.Context, path string, text []byte) (stor
 	object, unread := t.store.Stat(ctx, path)
 	var found []byte
 	if unread == nil && object.Size == int64(len(text)) {
-		found, unread = readRange(ctx, t.store, object, 0, object.Size)
+		found, unread = storage.ReadRange(ctx, t.store, object, 0, object.Size)
 	}
 	switch {
 	case unread != nil && uncertain:
@@ -46,16 +46,4 @@ func (t *Table) publishOnce(ctx context.Context, path string, text []byte) (stor
 	default:
 		return object, nil
 	}
-}
-
-func (t *Table) publish(ctx context.Context, path string, content []byte) (storage.Object, error) {
-	upload, err := t.store.Create(ctx, path)
-	if err != nil {
-		return storage.Object{}, err
-	}
-	defer upload.Discard()
-	if _, err := upload.Write(content); err != nil {
-		return storage.Object{}, err
-	}
-	return upload.Publish()
 }

@@ -20,17 +20,11 @@ var (
 	ErrNoTable = fault.NotFound.Errorf("it does not exist")
 )
 
-// A Store is where tables can be written.
-type Store interface {
-	storage.Store
-	storage.Writer
-}
-
 // A Table is a folder that holds a table of ours, or may come to. It is safe for
 // concurrent use, and worth keeping: it reads only what is new in the log, and its
 // transactions take turns to commit.
 type Table struct {
-	store Store
+	store storage.WritableStore
 	path  string
 	now   func() time.Time
 
@@ -39,12 +33,12 @@ type Table struct {
 }
 
 // Open reads nothing yet.
-func Open(store Store, path string) *Table {
+func Open(store storage.WritableStore, path string) *Table {
 	return &Table{store: store, path: storage.Join(path), now: time.Now, turn: semaphore.NewWeighted(1), state: newState(path, true)}
 }
 
 // Store returns where the table's files are written.
-func (t *Table) Store() Store { return t.store }
+func (t *Table) Store() storage.Writer { return t.store }
 
 // withState calls use, alone, with the newest state.
 func (t *Table) withState(ctx context.Context, use func(*state) error) error {
@@ -135,7 +129,7 @@ func (t *Table) claimFolder(ctx context.Context, replace bool) error {
 		return t.store.MakeFolder(ctx, t.state.folder.inLog())
 	}
 	// Not every object store keeps an empty folder.
-	if _, err := t.publish(ctx, t.state.folder.inLog("_keep"), nil); !errors.Is(err, fs.ErrExist) {
+	if _, err := storage.WriteFile(ctx, t.store, t.state.folder.inLog("_keep"), nil); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil

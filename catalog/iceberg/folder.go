@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,6 +80,7 @@ func readFile(ctx context.Context, store storage.Store, path string) ([]byte, er
 	return readRange(ctx, store, object, 0, object.Size)
 }
 
+// readRange checks a range that the table claims.
 func readRange(ctx context.Context, store storage.Store, object storage.Object, offset, size int64) ([]byte, error) {
 	switch {
 	case offset < 0 || size < 0 || size > object.Size-offset:
@@ -90,13 +90,7 @@ func readRange(ctx context.Context, store storage.Store, object storage.Object, 
 	case size == 0:
 		return nil, nil
 	}
-	file, err := store.Open(ctx, object)
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, size)
-	err = file.ReadAt(ctx, data, offset)
-	return data, cmp.Or(file.Close(), err)
+	return storage.ReadRange(ctx, store, object, offset, size)
 }
 
 func errTooLarge(path string) error {

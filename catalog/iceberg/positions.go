@@ -15,8 +15,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 )
 
-const positionsAtOnce = 4096
-
 // readParquet reads a position delete file.
 func (d *deleteFile) readParquet(ctx context.Context, home folder) (_ positions, err error) {
 	object, err := home.stat(ctx, d.path)
@@ -27,11 +25,25 @@ func (d *deleteFile) readParquet(ctx context.Context, home folder) (_ positions,
 	if err != nil {
 		return nil, err
 	}
+	var columns []*parquet.Column
+	for _, want := range []types.Field{{Name: "file_path", Type: types.Text}, {Name: "pos", Type: types.Int64}} {
+		at := slices.IndexFunc(file.Schema.Columns, func(c *parquet.Column) bool { return c.Name == want.Name && c.Type.Equal(want.Type) })
+		if at < 0 {
+			return nil, fault.Damaged.Errorf("the delete file %s has no column %s of type %s", object.Path, want.Name, want.Type)
+		}
+		columns = append(columns, file.Schema.Columns[at])
+	}
 	reader := file.NewReader(nil, nil)
 	defer func() { err = cmp.Or(reader.Close(), err) }()
 	found := positions{}
 	for i := range file.RowGroups {
-		if err := found.addRowGroup(ctx, file, reader, i); err != nil {
+		err := reader.EachBatch(ctx, i, columns, func(arena *memory.Arena, _ int64, batch *vector.Batch) error {
+			if !found.add(batch.Columns[0].Flatten(arena), batch.Columns[1].Flatten(arena)) {
+				return fault.Damaged.Errorf("the delete file %s has a NULL or a negative position", object.Path)
+			}
+			return nil
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -39,38 +51,6 @@ func (d *deleteFile) readParquet(ctx context.Context, home folder) (_ positions,
 		rows.RunOptimize()
 	}
 	return found, nil
-}
-
-func (p positions) addRowGroup(ctx context.Context, file *parquet.File, reader *parquet.Reader, number int) error {
-	group, rows := reader.RowGroup(number), file.RowGroups[number].Rows
-	defer group.Close()
-	var columns [2]*parquet.ColumnReader
-	for i, want := range []types.Field{{Name: "file_path", Type: types.Text}, {Name: "pos", Type: types.Int64}} {
-		at := slices.IndexFunc(file.Schema.Columns, func(c *parquet.Column) bool { return c.Name == want.Name && c.Type.Equal(want.Type) })
-		if at < 0 {
-			return fault.Damaged.Errorf("the delete file %s has no column %s of type %s", file.Object.Path, want.Name, want.Type)
-		}
-		columns[i] = group.Column(file.Schema.Columns[at], []parquet.RowRange{{End: rows}})
-		defer columns[i].Close()
-	}
-	arena := memory.NewArena(nil)
-	defer arena.Close()
-	for start := int64(0); start < rows && ctx.Err() == nil; start += positionsAtOnce {
-		arena.Reset()
-		n := int(min(positionsAtOnce, rows-start))
-		paths, err := columns[0].Read(ctx, arena, start, n, nil)
-		if err != nil {
-			return err
-		}
-		numbers, err := columns[1].Read(ctx, arena, start, n, nil)
-		if err != nil {
-			return err
-		}
-		if !p.add(paths.Flatten(arena), numbers.Flatten(arena)) {
-			return fault.Damaged.Errorf("the delete file %s has a NULL or a negative position", file.Object.Path)
-		}
-	}
-	return ctx.Err()
 }
 
 func (p positions) add(paths, numbers *vector.Vector) (valid bool) {

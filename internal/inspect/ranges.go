@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/decimal"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
@@ -109,19 +110,11 @@ func numberFor(values *vector.Vector, i, shared int) float64 {
 		return float64(binary.BigEndian.Uint64(next[:]))
 	case types.Bools:
 		return float64(vector.Bytes(vector.Values[bool](values))[i])
-	case types.Uint64s:
-		return float64(vector.At[uint64](values, i))
-	case types.Int32s:
-		return float64(vector.At[int32](values, i))
-	case types.Int64s:
-		return float64(vector.At[int64](values, i))
-	case types.Float32s:
-		return float64(vector.At[float32](values, i))
-	case types.Float64s:
-		return vector.At[float64](values, i)
 	case types.Int128s:
 		return decimal.Float(vector.At[types.Int128](values, i), 0)
-	default:
+	case types.Durations:
 		return 0
+	default:
+		return catalog.Magnitude(values, i)
 	}
 }

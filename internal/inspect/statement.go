@@ -10,6 +10,7 @@ import (
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/catalog/delta"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
+	"github.com/shearwater-sql/shearwater/internal/storage"
 	"github.com/shearwater-sql/shearwater/planner/parse"
 )
 
@@ -61,7 +62,7 @@ func (c change) statement(ctx context.Context, tables *catalog.Catalog, name cat
 }
 
 func isOurs(ctx context.Context, location catalog.Location) bool {
-	store, writable := location.Store.(delta.Store)
+	store, writable := location.Store.(storage.WritableStore)
 	if !writable {
 		return false
 	}

@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"context"
-	"errors"
 
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
@@ -13,13 +12,6 @@ func LacksFooter(ctx context.Context, store storage.Store, object storage.Object
 	if object.Size < trailerSize+int64(len(magic)) {
 		return true, nil
 	}
-	file, err := store.Open(ctx, object)
-	if err != nil {
-		return false, err
-	}
-	end := make([]byte, len(magic))
-	if err := errors.Join(file.ReadAt(ctx, end, object.Size-int64(len(end))), file.Close()); err != nil {
-		return false, err
-	}
-	return string(end) != magic && string(end) != encryptedMagic, nil
+	end, err := storage.ReadRange(ctx, store, object, object.Size-int64(len(magic)), int64(len(magic)))
+	return err == nil && string(end) != magic && string(end) != encryptedMagic, err
 }

@@ -76,7 +76,8 @@ func (Local) Open(_ context.Context, object Object) (File, error) {
 	// A second write within one tick of the file system's clock would leave the
 	// version as it is, so nothing is read until the tick is over.
 	time.Sleep(min(clockTick, time.Until(time.Unix(0, object.Version.Changed).Add(clockTick))))
-	// Without O_NONBLOCK, a named pipe among the files would hang the query.
+	// Without O_NONBLOCK, a named pipe among the files would hang the query. It also
+	// spares the calls with which os would set that flag to try its poller, and clear it.
 	handle, err := os.OpenFile(object.Path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) && object.Version != (Version{}) {
 		return nil, ChangedError(object)
@@ -89,11 +90,6 @@ func (Local) Open(_ context.Context, object Object) (File, error) {
 		return nil, errors.Join(ChangedError(object), err, handle.Close())
 	}
 	return file, nil
-}
-
-// ChangedError is the failure to read a file that is no longer that version.
-func ChangedError(object Object) error {
-	return fault.Changed.Errorf("%s was changed or removed after it was listed; run the query again", object.Path)
 }
 
 type localFile struct {
@@ -130,3 +126,15 @@ func (f *localFile) Close() error {
 	}
 	return errors.Join(err, f.handle.Close())
 }
+
+// Verify implements Store.
+func (l Local) Verify(ctx context.Context, object Object) error {
+	now, err := l.Stat(ctx, object.Path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && now != object {
+		return ChangedError(object)
+	}
+	return err
+}
+
+// ListTree implements Store.
+func (Local) ListTree(context.Context, string) ([]Object, error) { return nil, errors.ErrUnsupported }

@@ -1,9 +1,19 @@
-// Package storage lists folders and reads ranges of files. A file is always
-// named together with the version that was listed, so that nothing above this
-// package can mix the bytes of two versions.
+// Package storage lists folders, reads ranges of files, and adds new files.
+//
+// A file is always named together with the version that was listed, so that nothing
+// above this package can mix the bytes of two versions. A Watch tells when a listing
+// has ceased to hold. A new file appears whole or not at all, and never in another's
+// place, which is all that a table's log needs in order to commit.
+//
+// Local is the machine's disks. Package cloud adds the object stores.
 package storage
 
-import "context"
+import (
+	"cmp"
+	"context"
+
+	"github.com/shearwater-sql/shearwater/internal/fault"
+)
 
 // An Object is one version of a file, or a folder. It is comparable.
 type Object struct {
@@ -73,4 +83,21 @@ type File interface {
 	// Close fails with fault.Changed if the file was written while it was open,
 	// in which case nothing that was read from it can be trusted.
 	Close() error
+}
+
+// ChangedError is the failure to read a file that is no longer that version.
+func ChangedError(object Object) error {
+	return fault.Changed.Errorf("%s was changed or removed after it was listed; run the query again", object.Path)
+}
+
+// ReadRange returns size bytes of a file, from offset on. The caller bounds size.
+func ReadRange(ctx context.Context, store Store, object Object, offset, size int64) ([]byte, error) {
+	file, err := store.Open(ctx, object)
+	if err != nil {
+		return nil, err
+	}
+	content := make([]byte, size)
+	err = file.ReadAt(ctx, content, offset)
+	// That the file changed explains any other failure.
+	return content, cmp.Or(file.Close(), err)
 }

@@ -7,9 +7,6 @@ import (
 	"strings"
 )
 
-// ListTree implements Store.
-func (Local) ListTree(context.Context, string) ([]Object, error) { return nil, errors.ErrUnsupported }
-
 // Preload prepares for a walk of everything below dir. If store has a cheaper way
 // than to list each folder, the result answers List from one listing made now.
 func Preload(ctx context.Context, store Store, dir string) (Store, error) {

@@ -17,6 +17,12 @@ type Writer interface {
 	Remove(ctx context.Context, path string) error
 }
 
+// A WritableStore is a Store that is its own Writer.
+type WritableStore interface {
+	Store
+	Writer
+}
+
 // An Upload is a file that nobody can see yet.
 type Upload interface {
 	io.Writer
@@ -31,3 +37,16 @@ type Upload interface {
 // ErrUncertain is a Publish that may have taken effect. Whatever the file refers
 // to must be kept, and what it records must not be written again.
 var ErrUncertain = errors.New("the write may or may not have taken effect")
+
+// WriteFile publishes a whole file. Its errors are those of Upload.Publish.
+func WriteFile(ctx context.Context, w Writer, path string, content []byte) (Object, error) {
+	upload, err := w.Create(ctx, path)
+	if err != nil {
+		return Object{}, err
+	}
+	defer upload.Discard()
+	if _, err := upload.Write(content); err != nil {
+		return Object{}, err
+	}
+	return upload.Publish()
+}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"os"
 	"testing"
+
+	"github.com/shearwater-sql/shearwater/internal/parquet/thrift"
 )
 
 // The fields of a Footer.
@@ -59,7 +61,7 @@ func Rewrite(t testing.TB, path string, edit func(*Footer)) {
 	f := &Footer{decode(t, file[start:]), t, file[:start], map[[3]int]Struct{}}
 	edit(f)
 	for at, index := range f.indexes {
-		chunk, field, encoded := f.Chunk(at[0], at[1]), at[2], Encode(t, index)
+		chunk, field, encoded := f.Chunk(at[0], at[1]), at[2], thrift.Encode(index)
 		chunk[field], chunk[field+1] = int64(len(f.data)), int32(len(encoded))
 		f.data = append(f.data, encoded...)
 	}
@@ -69,7 +71,7 @@ func Rewrite(t testing.TB, path string, edit func(*Footer)) {
 // Finish returns a file of data, which begins with the magic, and a footer.
 func Finish(t testing.TB, data []byte, footer Struct) []byte {
 	t.Helper()
-	encoded := Encode(t, footer)
+	encoded := thrift.Encode(footer)
 	return append(binary.LittleEndian.AppendUint32(append(data, encoded...), uint32(len(encoded))), "PAR1"...)
 }
 

@@ -3,8 +3,6 @@ package parquettest
 import (
 	"bytes"
 	"fmt"
-	"maps"
-	"slices"
 	"testing"
 
 	"github.com/apache/thrift/lib/go/thrift"
@@ -23,19 +21,9 @@ type protocol struct {
 	t testing.TB
 }
 
-func newProtocol(t testing.TB, buffer *bytes.Buffer) protocol {
-	return protocol{thrift.NewTCompactProtocolConf(&thrift.TMemoryBuffer{Buffer: buffer}, nil), t}
-}
-
 func decode(t testing.TB, data []byte) Struct {
-	return newProtocol(t, bytes.NewBuffer(data)).read(thrift.STRUCT).(Struct)
-}
-
-// Encode returns s in the compact protocol.
-func Encode(t testing.TB, s Struct) []byte {
-	var buffer bytes.Buffer
-	newProtocol(t, &buffer).write(s)
-	return buffer.Bytes()
+	buffer := &thrift.TMemoryBuffer{Buffer: bytes.NewBuffer(data)}
+	return protocol{thrift.NewTCompactProtocolConf(buffer, nil), t}.read(thrift.STRUCT).(Struct)
 }
 
 func (p protocol) read(kind thrift.TType) (value any) {
@@ -87,52 +75,4 @@ func (p protocol) readStruct() (Struct, error) {
 		}
 		s[int(id)] = p.read(kind)
 	}
-}
-
-var kinds = map[string]thrift.TType{
-	"bool": thrift.BOOL, "int8": thrift.BYTE, "int16": thrift.I16, "int32": thrift.I32, "int64": thrift.I64,
-	"float64": thrift.DOUBLE, "[]uint8": thrift.STRING, "[]interface {}": thrift.LIST, "parquettest.Struct": thrift.STRUCT,
-}
-
-func kindOf(value any) thrift.TType { return kinds[fmt.Sprintf("%T", value)] }
-
-func (p protocol) write(value any) {
-	ctx := p.t.Context()
-	var err error
-	switch v := value.(type) {
-	case bool:
-		err = p.WriteBool(ctx, v)
-	case int8:
-		err = p.WriteByte(ctx, v)
-	case int16:
-		err = p.WriteI16(ctx, v)
-	case int32:
-		err = p.WriteI32(ctx, v)
-	case int64:
-		err = p.WriteI64(ctx, v)
-	case float64:
-		err = p.WriteDouble(ctx, v)
-	case []byte:
-		err = p.WriteBinary(ctx, v)
-	case []any:
-		kind := thrift.TType(thrift.STRUCT)
-		if len(v) > 0 {
-			kind = kindOf(v[0])
-		}
-		err = p.WriteListBegin(ctx, kind, len(v))
-		for _, element := range v {
-			p.write(element)
-		}
-	case Struct:
-		must(p.t, p.WriteStructBegin(ctx, ""))
-		for _, id := range slices.Sorted(maps.Keys(v)) {
-			must(p.t, p.WriteFieldBegin(ctx, "", kindOf(v[id]), int16(id)))
-			p.write(v[id])
-		}
-		must(p.t, p.WriteFieldStop(ctx))
-		err = p.WriteStructEnd(ctx)
-	default:
-		err = fmt.Errorf("cannot write %T as Thrift", value)
-	}
-	must(p.t, err)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -107,6 +108,18 @@ func Shared(t testing.TB, name string) string {
 
 func must(t testing.TB, err error) {
 	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// WriteDamaged writes a file that looks too old for anyone to be still writing it.
+func WriteDamaged(t testing.TB, path string, content []byte) {
+	t.Helper()
+	err := os.WriteFile(path, content, 0o600)
+	if err == nil {
+		err = os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))
+	}
 	if err != nil {
 		t.Fatal(err)
 	}

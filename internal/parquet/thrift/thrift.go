@@ -5,6 +5,9 @@
 // are skipped. A value of an unexpected type counts as absent, because some
 // writers have given field numbers meanings of their own. After an error every
 // loop ends at once, so the caller checks Err only when it is done.
+//
+// Encode is the way back, for the little metadata that a writer makes. It leaves the
+// bytes to Apache Thrift's own library.
 package thrift
 
 import (

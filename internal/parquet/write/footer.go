@@ -3,7 +3,17 @@ package write
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/shearwater-sql/shearwater/internal/parquet/thrift"
 )
+
+// A record is a struct of parquet.thrift, by field number.
+type record map[int]any
+
+// variant returns a union whose chosen member is an empty struct.
+func variant(id int) record { return record{id: record{}} }
+
+func (r record) encode() []byte { return thrift.Encode(r) }
 
 // finish writes the page indexes, each kind together, and then the footer.
 func (f *File) finish() error {
@@ -76,7 +86,7 @@ func (c *chunk) metadata(l leaf) record {
 }
 
 // describe sets a field to where p starts and the next to its length, unless it is empty.
-func (p place) describe(r record, field int16) {
+func (p place) describe(r record, field int) {
 	if p.end > p.start {
 		r[field], r[field+1] = p.start, int32(p.end-p.start)
 	}

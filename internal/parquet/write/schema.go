@@ -145,7 +145,7 @@ var (
 		types.Uint8Kind: {11, 8}, types.Uint16Kind: {12, 16}, types.Uint32Kind: {13, 32}, types.Uint64Kind: {14, 64},
 		types.Int8Kind: {15, 8}, types.Int16Kind: {16, 16},
 	}
-	timeUnits = map[types.Unit]int16{types.Millis: 1, types.Micros: 2, types.Nanos: 3}
+	timeUnits = map[types.Unit]int{types.Millis: 1, types.Micros: 2, types.Nanos: 3}
 )
 
 // annotation returns what a SchemaElement says of t besides its physical type. Older
