@@ -5,6 +5,10 @@
 // walks its files and reads their footers. Queries then share that snapshot until
 // storage reports a change, when the next one looks only at what has changed. Where
 // storage cannot report changes, tables in use are listed again in the background.
+//
+// A table is plain, and then is all the files in its folder, or has a Log that says which
+// files count. Files need not agree with their table: a Source says how one supplies a
+// Column. A user's catalog, from For, simply lacks what their policy withholds.
 package catalog
 
 import (
@@ -80,15 +84,15 @@ func Open(ctx context.Context, config Config) (*Catalog, error) {
 		return nil, err
 	}
 	env := &environment{config, ctx, config.Memory.Child()}
-	c := &Catalog{config: config, pasts: newPasts(), schemas: map[string]*directory{Schema: newDirectory(env, Schema, config.Root, config.Tables)}}
-	for name, root := range config.Schemas {
-		c.schemas[name] = newDirectory(env, name, root, nil)
+	c := &Catalog{config: config, schemas: map[string]*directory{}, views: map[string]*viewLog{}, handles: newHandles(), pasts: newPasts()}
+	mount := func(schema, root string, named map[string]string) {
+		c.schemas[schema], c.views[schema] = newDirectory(env, schema, root, named), newViewLog(env, root)
 	}
-	c.views, c.handles = map[string]*viewLog{Schema: newViewLog(env, config.Root)}, newHandles()
+	mount(Schema, config.Root, config.Tables)
+	mount(SystemSchema, "", nil)
 	for name, root := range config.Schemas {
-		c.views[name] = newViewLog(env, root)
+		mount(name, root, nil)
 	}
-	c.schemas[SystemSchema], c.views[SystemSchema] = newDirectory(env, SystemSchema, "", nil), newViewLog(env, "")
 	_, err := c.schemas[Schema].current(ctx)
 	return c, err
 }
@@ -196,27 +200,5 @@ func (c *Catalog) notFound(ctx context.Context, name TableName) error {
 	return fault.NotFound.Errorf("table %q does not exist%s", name, cmp.Or(fault.Suggest(name.Table, similar), elsewhere))
 }
 
-// CheckName checks an exact name from the configuration, or its schema alone. The error
-// is fault.NotFound if it is wrong, and another kind if there is no telling yet. What
-// has been dropped still counts, so that no statement can stop the next start.
-func (c *Catalog) CheckName(ctx context.Context, name TableName) error {
-	d := c.schemas[name.Schema]
-	if d == nil {
-		return fault.NotFound.Errorf("no schema is named exactly %q (a table with a dot in its name needs %q in front)%s",
-			name.Schema, Schema+".", fault.Suggest(name.Schema, slices.Sorted(maps.Keys(c.schemas))))
-	}
-	if name.Table == "" {
-		return nil
-	}
-	tables, err := d.current(ctx)
-	if tables[name.Table] != nil {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	if known, err := c.views[name.Schema].hasHad(ctx, name.Table); known || err != nil {
-		return err
-	}
-	return fault.NotFound.Errorf("no table has exactly this name%s", fault.Suggest(name.Table, slices.Sorted(maps.Keys(tables))))
-}
+// Cache returns what remembers the tables' data.
+func (c *Catalog) Cache() *cache.Cache { return c.config.Cache }

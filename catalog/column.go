@@ -134,3 +134,14 @@ func remember[T any](known *sync.Map, key any, compute func() T) T {
 	}
 	return value.(T)
 }
+
+// Leaves replaces the structs among columns with their fields, at any depth.
+func Leaves(columns []*Column) (leaves []*Column) {
+	for _, column := range columns {
+		if column.Children == nil {
+			leaves = append(leaves, column)
+		}
+		leaves = append(leaves, Leaves(column.Children)...)
+	}
+	return leaves
+}

@@ -61,8 +61,9 @@ func checkNotWithinTable(ctx context.Context, store storage.Store, root storage.
 	return nil
 }
 
-// hidden reports whether a name is a writer's bookkeeping or unfinished work.
-func hidden(name string) bool {
+// IsHidden reports whether a name is a writer's bookkeeping or unfinished work, and so
+// is never looked at.
+func IsHidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "._COPYING_") || strings.HasSuffix(name, "_$folder$") ||
 		strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
 }
@@ -95,7 +96,7 @@ func readFolder(ctx context.Context, store storage.Store, path string, most int)
 		if format, isMarker := formatMarkers[name]; isMarker {
 			f.format = format
 		}
-		if hidden(name) {
+		if IsHidden(name) {
 			return false
 		}
 		if f.visible++; strings.HasPrefix(name, "part-") {

@@ -208,3 +208,10 @@ func (f *follower[T]) publish(r *reading[T], era int) {
 		f.schedule()
 	}
 }
+
+// An unamendable is a listing that is made anew after any change. It is its outcome.
+type unamendable[T any] func(context.Context) (T, error)
+
+func (unamendable[T]) amend(context.Context, []string) (bool, error) { return false, errRelist }
+
+func (u unamendable[T]) outcome(ctx context.Context) (T, error) { return u(ctx) }

@@ -51,8 +51,9 @@ func (m *matcher) match(stored []*parquet.Column) (found map[int]*parquet.Column
 	claim := func(c *parquet.Column, exactly bool) bool {
 		candidates := m.byName[strings.ToLower(c.Name)]
 		if byID {
-			if candidates = nil; m.has(c.ID) {
-				candidates = []int{m.byID[c.ID]}
+			candidates = nil
+			if i, known := m.byID[c.ID]; known {
+				candidates = []int{i}
 			}
 		}
 		for _, i := range candidates {
@@ -79,9 +80,4 @@ func (m *matcher) recognizes(stored []*parquet.Column) bool {
 	}
 	found, _ := m.match(stored)
 	return len(found) > 0
-}
-
-func (m *matcher) has(id int32) bool {
-	_, known := m.byID[id]
-	return known
 }

@@ -13,8 +13,7 @@ func (c *Catalog) Refresh(ctx context.Context, name TableName) error {
 	if err != nil {
 		return err
 	}
-	c.schemas[schema].listings.invalidate()
-	c.views[schema].latest.invalidate()
+	c.invalidateNames(schema)
 	name, t, err := c.resolve(ctx, name)
 	if err == nil {
 		t.invalidate()
@@ -30,9 +29,8 @@ func (c *Catalog) Refresh(ctx context.Context, name TableName) error {
 
 // RefreshNames has every schema's tables and views listed again at its next use.
 func (c *Catalog) RefreshNames() {
-	for schema, d := range c.schemas {
-		d.listings.invalidate()
-		c.views[schema].latest.invalidate()
+	for schema := range c.schemas {
+		c.invalidateNames(schema)
 	}
 }
 
@@ -42,8 +40,7 @@ func (c *Catalog) RefreshAll(ctx context.Context) error {
 		if !c.showsSchema(ctx, schema) {
 			continue
 		}
-		d.listings.invalidate()
-		c.views[schema].latest.invalidate()
+		c.invalidateNames(schema)
 		tables, _ := d.current(ctx) // a query of that schema says what is wrong
 		for name, t := range tables {
 			if c.shows(TableName{schema, name}) {
@@ -52,4 +49,9 @@ func (c *Catalog) RefreshAll(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
+}
+
+func (c *Catalog) invalidateNames(schema string) {
+	c.schemas[schema].listings.invalidate()
+	c.views[schema].latest.invalidate()
 }

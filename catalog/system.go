@@ -1,9 +1,6 @@
 package catalog
 
-import (
-	"github.com/shearwater-sql/shearwater/internal/cache"
-	"github.com/shearwater-sql/shearwater/internal/expr/types"
-)
+import "github.com/shearwater-sql/shearwater/internal/expr/types"
 
 // SystemSchema describes the server. It has no folder, and exists only WithSystem.
 const SystemSchema = "system"
@@ -29,6 +26,3 @@ func (c *Catalog) WithSystem(system System) *Catalog {
 
 // System returns nil outside a server.
 func (c *Catalog) System() System { return c.system }
-
-// Cache returns what remembers the tables' data.
-func (c *Catalog) Cache() *cache.Cache { return c.config.Cache }

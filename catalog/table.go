@@ -99,13 +99,6 @@ func (t *table) list(ctx context.Context, watch storage.Watch) (listing[version]
 	return files, nil
 }
 
-// An unamendable is a listing that is made anew after any change. It is its outcome.
-type unamendable[T any] func(context.Context) (T, error)
-
-func (unamendable[T]) amend(context.Context, []string) (bool, error) { return false, errRelist }
-
-func (u unamendable[T]) outcome(ctx context.Context) (T, error) { return u(ctx) }
-
 // readLog takes a snapshot of the newest version that the table's log describes.
 func (t *table) readLog(ctx context.Context, watch storage.Watch, format Format) (version, error) {
 	if t.log == nil || t.format != format {

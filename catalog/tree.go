@@ -134,7 +134,7 @@ func (t *tree) amend(ctx context.Context, paths []string) (differs bool, _ error
 		if path == t.root.object.Path || betraysFormat(name) {
 			return false, errRelist
 		}
-		if parent == nil || !parent.object.IsDir || hidden(name) {
+		if parent == nil || !parent.object.IsDir || IsHidden(name) {
 			continue
 		}
 		i, found := parent.search(path)

@@ -128,3 +128,12 @@ func encodeActions(actions []action) ([]byte, error) {
 	}
 	return text.Bytes(), nil
 }
+
+// toJSON is for values that always have a JSON form.
+func toJSON(value any) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}

@@ -132,15 +132,6 @@ func (d Definition) metadata() *metadata {
 	return m
 }
 
-// toJSON is for values that always have a JSON form.
-func toJSON(value any) string {
-	text, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return string(text)
-}
-
 var errNotOurs = fault.Denied.Errorf("it was not created by Shearwater, which never changes others' tables")
 
 // checkOurs fails unless we may write to the table at all.

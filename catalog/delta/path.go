@@ -105,3 +105,6 @@ func escape(s, plain string) string {
 }
 
 func encodeURI(name string) string { return escape(name, "-_.=/") }
+
+// nameOf is the inverse of locate.
+func (f folder) nameOf(path string) string { return strings.TrimPrefix(path, f.path+"/") }

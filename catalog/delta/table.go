@@ -146,3 +146,8 @@ func (t *Table) begin(s *state) (*Transaction, error) {
 	tx.protocol, tx.previous, tx.files = s.protocol, s.metadata, slices.Collect(maps.Values(s.files))
 	return tx, s.checkOurs()
 }
+
+// within says where an error arose, and keeps its kind.
+func within(err error, format string, args ...any) error {
+	return fault.KindOf(err).Errorf(format+": %w", append(args, err)...)
+}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -186,6 +185,3 @@ func (tx *Transaction) Abort() {
 	}
 	tx.paths = nil
 }
-
-// nameOf is the inverse of locate.
-func (f folder) nameOf(path string) string { return strings.TrimPrefix(path, f.path+"/") }

@@ -12,8 +12,6 @@ package check
 import (
 	"cmp"
 	"context"
-	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -26,11 +24,8 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/parallel"
 )
 
-const (
-	mostExamples = 3
-	// deleteReaders is for how many files deleted rows are read at once.
-	deleteReaders = 16
-)
+// deleteReaders is for how many files deleted rows are read at once.
+const deleteReaders = 16
 
 // A Checker checks the tables of a catalog.
 type Checker struct {
@@ -43,78 +38,6 @@ type Checker struct {
 
 	// Done of Total bytes of the current table have been read by a deep check.
 	Done, Total atomic.Int64
-}
-
-// Severity says whether a finding harms queries.
-type Severity string
-
-const (
-	// Error means that some queries fail, or could be answered wrongly.
-	Error Severity = "error"
-	// Warning means that queries are answered rightly, but perhaps not as expected.
-	Warning Severity = "warning"
-)
-
-// A Problem is a kind of fault.
-type Problem struct {
-	Severity Severity `json:"severity"`
-	Summary  string   `json:"summary"`
-	Remedy   string   `json:"remedy,omitempty"`
-}
-
-// A Finding is a problem, and the files that have it.
-type Finding struct {
-	Problem
-	// Files is 0 for a problem of the whole table.
-	Files int `json:"files"`
-	// Examples are of the first files by name.
-	Examples []string `json:"examples,omitempty"`
-}
-
-// A Report is on one table, or on what lies beside a schema's tables.
-type Report struct {
-	Table string `json:"table,omitempty"`
-	// Folder is set instead of Table.
-	Folder string `json:"folder,omitempty"`
-	Files  int    `json:"files"`
-	// Findings has the errors first.
-	Findings []Finding `json:"findings"`
-}
-
-// findings gathers those of one report. It is safe for concurrent use.
-type findings struct {
-	mu        sync.Mutex
-	byProblem map[Problem]*Finding
-}
-
-// add counts one file, which the example names, or the whole table if that is empty.
-func (f *findings) add(p Problem, example string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	found := f.byProblem[p]
-	if found == nil {
-		if f.byProblem == nil {
-			f.byProblem = map[Problem]*Finding{}
-		}
-		found = &Finding{Problem: p}
-		f.byProblem[p] = found
-	}
-	if example != "" {
-		found.Files, found.Examples = found.Files+1, append(found.Examples, example)
-		slices.Sort(found.Examples)
-		found.Examples = found.Examples[:min(found.Files, mostExamples)]
-	}
-}
-
-func (f *findings) sorted() []Finding {
-	all := []Finding{}
-	for _, found := range f.byProblem {
-		all = append(all, *found)
-	}
-	slices.SortFunc(all, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Summary, b.Summary))
-	})
-	return all
 }
 
 // Run passes emit a report on each table, and on each root that has more than

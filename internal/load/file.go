@@ -1,8 +1,6 @@
 package load
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -10,22 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"sync/atomic"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
-
-// sampleBytes is how much of a file's start is searched for its dialect.
-const sampleBytes = 64 << 10
 
 // A file is one input. Its object is pinned to one version, so both passes see
 // the same bytes or fail.
@@ -125,98 +113,4 @@ func (f *file) close() {
 	if f.temporary {
 		os.Remove(f.object.Path)
 	}
-}
-
-// readChunks decompresses and decodes a text file, and cuts it up.
-func (f *file) readChunks(done *atomic.Int64, yield func(*chunk) error) error {
-	handle, err := os.Open(f.object.Path)
-	if err != nil {
-		return err
-	}
-	defer handle.Close()
-	plain, err := decompress(bufio.NewReader(counted{handle, done}))
-	if err != nil {
-		return fault.Damaged.Errorf("%s: %w", f.name, err)
-	}
-	defer plain.Close()
-	decoder, err := f.options.decoder()
-	if err != nil {
-		return err
-	}
-	text := bufio.NewReaderSize(named{transform.NewReader(plain, decoder), f.name}, sampleBytes)
-	sample, err := text.Peek(sampleBytes)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return err
-	case jsonStart.Match(sample) || jsonName.MatchString(f.name):
-		err = f.cutJSON(text, yield)
-	default:
-		err = f.cutCSV(text, sample, yield)
-	}
-	// A file that changed explains any other failure.
-	if now, _ := (storage.Local{}).Stat(context.Background(), f.object.Path); now != f.object {
-		return fault.Changed.Errorf("%s changed while it was being loaded", f.name)
-	}
-	return err
-}
-
-var (
-	jsonStart = regexp.MustCompile(`^\s*(\[\s*\]\s*$|(\[\s*)?\{\s*["}])`)
-	jsonName  = regexp.MustCompile(`\.(nd)?jsonl?(\.gz|\.zst)?$`)
-)
-
-func decompress(raw *bufio.Reader) (io.ReadCloser, error) {
-	switch magic, _ := raw.Peek(4); {
-	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
-		return gzip.NewReader(raw)
-	case bytes.Equal(magic, []byte{0x28, 0xb5, 0x2f, 0xfd}):
-		decoder, err := zstd.NewReader(raw)
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	default:
-		return io.NopCloser(raw), nil
-	}
-}
-
-// decoder leaves UTF-8 as it is, because decoding it would paper over bad bytes.
-func (o *Options) decoder() (transform.Transformer, error) {
-	if o.Encoding == "" {
-		return unicode.BOMOverride(transform.Nop), nil
-	}
-	switch encoding, err := htmlindex.Get(o.Encoding); {
-	case err != nil:
-		return nil, fault.Invalid.Errorf("unknown encoding %q: give a name such as windows-1252, utf-16le or shift_jis", o.Encoding)
-	case encoding == unicode.UTF8:
-		return unicode.BOMOverride(transform.Nop), nil
-	default:
-		return unicode.BOMOverride(encoding.NewDecoder()), nil
-	}
-}
-
-type counted struct {
-	io.Reader
-	bytes *atomic.Int64
-}
-
-func (c counted) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.bytes.Add(int64(n))
-	return n, err
-}
-
-// named puts a file's name in the errors of reading it.
-type named struct {
-	io.Reader
-	name string
-}
-
-func (r named) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		// It is not wrapped, lest a parser take a cut stream for the end of its text.
-		err = fault.Damaged.Errorf("%s is cut short or damaged: %s", r.name, err.Error())
-	}
-	return n, err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"unique"
+	"unsafe"
 
 	"github.com/shearwater-sql/shearwater/internal/cache"
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -120,44 +121,36 @@ func (f *File) explain(c *Column, err *error) {
 
 func inColumn(c *Column, err error) error { return fmt.Errorf("column %q: %w", c.path, err) }
 
-// chunksOf returns the chunks of a column's leaves in one row group.
-func (f *File) chunksOf(rowGroup int, c *Column) []chunk {
-	return f.chunks[rowGroup*len(f.Schema.leaves):][c.firstLeaf:c.endLeaf]
-}
+// zoneBytes is about what a chunk's bounds take once they are decoded for pruning.
+const zoneBytes = 32
 
-// ColumnBytes returns the compressed size of a column in one row group.
-func (f *File) ColumnBytes(rowGroup int, c *Column) (bytes int64) {
-	chunks := f.chunksOf(rowGroup, c)
-	for i := range chunks {
-		bytes += chunks[i].size
-	}
-	return bytes
-}
-
-// ExpandedBytes returns what the writer says that a column of one row group
-// decompresses to, within reason.
-func (f *File) ExpandedBytes(rowGroup int, c *Column) (bytes int64) {
-	chunks := f.chunksOf(rowGroup, c)
-	for i := range chunks {
-		bytes += min(max(chunks[i].expanded, chunks[i].size), maxRows)
-	}
-	return bytes
-}
-
-// RowBytes estimates the compressed bytes that reading one row of a column takes.
-func (f *File) RowBytes(rowGroup int, c *Column) (bytes int64) {
-	for _, chunk := range f.chunksOf(rowGroup, c) {
-		dictionary := int64(chunk.dictionarySize)
-		bytes += (chunk.size-dictionary)/int64(max(chunk.dataPages, 1)) + either(chunk.has(allDictionaryCoded), dictionary, 0)
-	}
-	return bytes
-}
-
-// DistinctCount returns the writer's count of a column's distinct values in one
-// row group, or 0 if there is none. It is only an estimate.
-func (f *File) DistinctCount(rowGroup int, c *Column) int64 {
-	if c.Type.IsNested() {
+// Footprint returns about how many bytes it takes to keep f, which may be nil.
+// Its schema is not counted, since files share those.
+func (f *File) Footprint() int64 {
+	if f == nil {
 		return 0
 	}
-	return min(int64(f.chunksOf(rowGroup, c)[0].distinct), f.RowGroups[rowGroup].Rows)
+	return int64(int(unsafe.Sizeof(*f)) + len(f.bounds) +
+		cap(f.chunks)*(int(unsafe.Sizeof(chunk{}))+zoneBytes) + cap(f.RowGroups)*int(unsafe.Sizeof(RowGroup{})))
+}
+
+// Verify fails with fault.Changed if the file is no longer the version whose footer
+// this is, where its store can tell that at once.
+func (f *File) Verify(ctx context.Context) error { return f.store.Verify(ctx, f.Object) }
+
+// LacksFooter reports whether a file does not end as Parquet does, like one that
+// is still being written.
+func LacksFooter(ctx context.Context, store storage.Store, object storage.Object) (bool, error) {
+	if object.Size < trailerSize+int64(len(magic)) {
+		return true, nil
+	}
+	end, err := storage.ReadRange(ctx, store, object, object.Size-int64(len(magic)), int64(len(magic)))
+	return err == nil && string(end) != magic && string(end) != encryptedMagic, err
+}
+
+func either[T any](condition bool, ifTrue, ifFalse T) T {
+	if condition {
+		return ifTrue
+	}
+	return ifFalse
 }

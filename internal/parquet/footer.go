@@ -12,53 +12,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/parquet/thrift"
 )
 
-// A chunk summarises one leaf in one row group. A catalog holds millions, so it
-// is small and has no pointers.
-type chunk struct {
-	start, size int64
-	expanded    int64 // the size once decompressed, which is only a claim
-	entries     int64 // values, NULLs and empty lists
-	nullCount   int64 // negative if unknown
-
-	offsetIndexAt, columnIndexAt, bloomAt       int64 // 0 if there is none
-	offsetIndexSize, columnIndexSize, bloomSize int32
-
-	dataPages      int32 // 0 if unknown
-	distinct       int32
-	dictionarySize int32 // 0 if unknown
-
-	// The minimum and then the maximum lie in File.bounds from boundsAt.
-	boundsAt         uint32
-	minSize, maxSize uint16
-
-	codedPages uint16 // how many of dataPages use the dictionary, or else the most that fits
-
-	// encodings has a bit for each that the pages use, of values or of levels.
-	encodings uint16
-	flags     chunkFlags
-	codec     codec.Codec
-	physical  physical
-}
-
-type chunkFlags uint16
-
-const (
-	hasMin chunkFlags = 1 << iota
-	hasMax
-	// The bounds were written in the current fields, the deprecated, or both.
-	currentBounds
-	deprecatedBounds
-	// With neither flag of a pair, the writer did not say.
-	minExact
-	minInexact
-	maxExact
-	maxInexact
-	noNaNs
-	allDictionaryCoded
-)
-
-func (c *chunk) has(flags chunkFlags) bool { return c.flags&flags != 0 }
-
 const (
 	// No chunk is described in fewer bytes, which bounds what a count may claim.
 	smallestChunk = 12
@@ -277,13 +230,6 @@ func (p *footerParser) keepBound(c *chunk, bound []byte, present chunkFlags) (si
 	return uint16(len(bound))
 }
 
-func either[T any](condition bool, ifTrue, ifFalse T) T {
-	if condition {
-		return ifTrue
-	}
-	return ifFalse
-}
-
 func (p *footerParser) encodingStatistics(c *chunk) {
 	var pages, coded int64
 	for range p.Elements() {
@@ -297,28 +243,4 @@ func (p *footerParser) encodingStatistics(c *chunk) {
 	}
 	c.dataPages, c.codedPages = int32(min(pages, math.MaxInt32)), uint16(min(coded, math.MaxUint16))
 	c.flags |= either(pages > 0 && coded == pages, allDictionaryCoded, 0)
-}
-
-// checkChunks checks the chunks against the schema and the file, and sums them.
-func (f *File) checkChunks(dataEnd int64) error {
-	omitsHeader := f.writer.Value().omitsDictionaryHeader()
-	for i := range f.chunks {
-		c, leaves := &f.chunks[i], f.Schema.leaves
-		group, leaf := &f.RowGroups[i/len(leaves)], leaves[i%len(leaves)]
-		switch {
-		case c.physical != leaf.physical:
-			return inColumn(leaf, fault.Damaged.Errorf("a row group disagrees with the schema on its type"))
-		case c.entries < group.Rows || c.entries > group.Rows && leaf.repetition == 0:
-			return inColumn(leaf, fault.Damaged.Errorf("it has %d values in a row group of %d rows", c.entries, group.Rows))
-		case group.Rows == 0:
-			*c = chunk{nullCount: -1}
-		case c.start < int64(len(magic)) || c.size <= 0 || c.size > dataEnd-c.start:
-			return inColumn(leaf, fault.Damaged.Errorf("its pages lie outside the file"))
-		case omitsHeader:
-			const largestHeader = 100
-			c.size = min(c.size+largestHeader, dataEnd-c.start)
-		}
-		group.Bytes += c.size
-	}
-	return nil
 }

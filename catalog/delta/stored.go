@@ -1,0 +1,61 @@
+package delta
+
+import (
+	"strings"
+
+	"github.com/shearwater-sql/shearwater/internal/expr/types"
+	"github.com/shearwater-sql/shearwater/internal/fault"
+)
+
+// StoredType returns the type in which a table keeps values of t. It holds every
+// one of them, but for nanoseconds, which the caller must see are not lost.
+func StoredType(t *types.Type) (*types.Type, error) {
+	switch t.Kind {
+	case types.Uint8Kind:
+		return types.Int16, nil
+	case types.Uint16Kind:
+		return types.Int32, nil
+	case types.Uint32Kind:
+		return types.Int64, nil
+	case types.Uint64Kind:
+		return types.DecimalOf(20, 0), nil
+	case types.UnknownKind, types.UUIDKind:
+		return types.Text, nil
+	case types.TimestampKind:
+		return types.TimestampOf(types.Micros, t.Zoned), nil
+	case types.TimeKind, types.IntervalKind, types.WideDecimalKind:
+		return nil, fault.Unsupported.Errorf("Delta Lake has no type that holds %s; cast it to text", t)
+	case types.DecimalKind:
+		if primitiveNamed(t.String()) == nil {
+			return nil, fault.Unsupported.Errorf("Delta Lake has no type %s", t)
+		}
+		return t, nil
+	case types.ListKind, types.MapKind, types.StructKind:
+		fields, err := storedFields(t.Fields)
+		return &types.Type{Kind: t.Kind, Fields: fields}, err
+	default:
+		return t, nil
+	}
+}
+
+func storedFields(fields []types.Field) ([]types.Field, error) {
+	if len(fields) == 0 {
+		return nil, fault.Invalid.Errorf("a table or struct needs at least one column")
+	}
+	stored, seen := make([]types.Field, len(fields)), map[string]string{}
+	for i, f := range fields {
+		if f.Name == "" || strings.ContainsRune(f.Name, 0) || strings.ToValidUTF8(f.Name, "") != f.Name {
+			return nil, fault.Invalid.Errorf("%q cannot be the name of a column", f.Name)
+		}
+		if other, taken := seen[strings.ToLower(f.Name)]; taken {
+			return nil, fault.Invalid.Errorf("columns %q and %q have the same name, since Delta Lake ignores letter case", other, f.Name)
+		}
+		seen[strings.ToLower(f.Name)] = f.Name
+		t, err := StoredType(f.Type)
+		if err != nil {
+			return nil, within(err, "column %q", f.Name)
+		}
+		stored[i] = types.Field{Name: f.Name, Type: t}
+	}
+	return stored, nil
+}
