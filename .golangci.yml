@@ -105,6 +105,7 @@ linters:
             - github.com/shearwater-sql/shearwater/internal/expr
             - github.com/shearwater-sql/shearwater/internal/fault
             - github.com/shearwater-sql/shearwater/internal/memory
+            - github.com/shearwater-sql/shearwater/internal/parallel
             - github.com/shearwater-sql/shearwater/internal/parquet
             - github.com/shearwater-sql/shearwater/internal/storage
             - github.com/shearwater-sql/shearwater/planner/plan$
@@ -135,6 +136,7 @@ linters:
             - github.com/shearwater-sql/shearwater/internal/expr
             - github.com/shearwater-sql/shearwater/internal/fault
             - github.com/shearwater-sql/shearwater/internal/memory
+            - github.com/shearwater-sql/shearwater/internal/parallel
             - github.com/shearwater-sql/shearwater/internal/parquet
             - github.com/shearwater-sql/shearwater/internal/storage
         parquet:
@@ -175,9 +177,10 @@ linters:
             - github.com/shearwater-sql/shearwater/internal/cache
             - github.com/shearwater-sql/shearwater/internal/fault
             - github.com/shearwater-sql/shearwater/internal/memory
+            - github.com/shearwater-sql/shearwater/internal/parallel
             - github.com/shearwater-sql/shearwater/internal/storage
         foundations:
-          files: ["${base-path}/internal/memory/**", "${base-path}/internal/fault/**", "${base-path}/proto/**"]
+          files: ["${base-path}/internal/memory/**", "${base-path}/internal/fault/**", "${base-path}/internal/parallel/**", "${base-path}/proto/**"]
           list-mode: lax
           deny: *module
           allow:
