@@ -58,6 +58,7 @@ func (p Process) Run(ctx context.Context) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
+	signal.Ignore(syscall.SIGPIPE) // the server outlives whatever was reading its log
 
 	address, err := settings.Address()
 	if err != nil {

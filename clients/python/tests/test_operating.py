@@ -19,7 +19,10 @@ from pyarrow import flight
 from bench import servers
 
 # Hashes of bcrypt's lowest cost, which are quick to check.
-HASHES = {"first": "$2a$04$BZ3MGdOORXFnMdCZN2luguKfSZzUwZ0gLK3o2nQUB3ViEVx72BEI2", "second": "$2a$04$IxbqHl1RYngVk3XltJ/fwu/EDyFtb6fdO3hiaSMcmz1QbnRhzBXDK"}
+HASHES = {
+    "first": "$2a$04$BZ3MGdOORXFnMdCZN2luguKfSZzUwZ0gLK3o2nQUB3ViEVx72BEI2",
+    "second": "$2a$04$IxbqHl1RYngVk3XltJ/fwu/EDyFtb6fdO3hiaSMcmz1QbnRhzBXDK",
+}
 ROLES = {
     "all": {"*": {"access": "write"}},
     "even": {"t": {"access": "read", "rows": "n % 2 = 0"}},

@@ -37,7 +37,9 @@ def test_get_info(client):
 
 
 def test_get_objects_lists_columns(client):
-    objects = client.connection.adbc_get_objects(db_schema_filter="public", table_name_filter="peo%")
+    objects = client.connection.adbc_get_objects(
+        db_schema_filter="public", table_name_filter="peo%"
+    )
     [catalog] = objects.read_all().to_pylist()
     [schema] = catalog["catalog_db_schemas"]
     [table] = schema["db_schema_tables"]

@@ -66,7 +66,7 @@ def test_catalog_and_schema(client):
     connection.adbc_current_db_schema = "information_schema"
     assert connection.adbc_current_catalog == "shearwater"
     assert connection.adbc_current_db_schema == "information_schema"
-    assert client.value("SELECT table_name FROM tables") == "words"
+    assert client.value("SELECT table_name FROM tables WHERE table_schema = 'public'") == "words"
 
 
 @pytest.mark.parametrize("codec", ["lz4", "zstd"])
