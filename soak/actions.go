@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,14 +22,9 @@ const (
 	// changed is a file that was replaced under a query, or a write that lost to others.
 	changed outcome = "changed"
 	stalled outcome = "stalled"
-	// missed is an action that found nothing to act on.
-	missed outcome = "missed"
 )
 
-var (
-	outcomes  = []outcome{done, busy, crowded, changed, stalled, missed}
-	errMissed = errors.New("there was nothing to act on")
-)
+var outcomes = []outcome{done, busy, crowded, changed, stalled}
 
 type action struct {
 	name   string
@@ -59,12 +53,17 @@ var (
 		{"insert", 15, (*client).insert, []outcome{changed}},
 		{"upload", 10, (*client).upload, []outcome{changed, stalled}},
 		{"abandon a write", 6, (*client).abandonWrite, []outcome{changed, stalled}},
-		{"delete", 3, (*client).delete, []outcome{changed, missed}},
+		{"delete", 3, (*client).delete, []outcome{changed}},
 		{"audit", 20, (*client).audit, nil},
 	}
 )
 
+// pick starts the clients off on all actions alike, so that even a short run tries each,
+// and fills the queue.
 func (c *client) pick() action {
+	if c.picked++; c.picked == 1 {
+		return actions[c.id%len(actions)]
+	}
 	total := 0
 	for _, a := range actions {
 		total += a.weight
@@ -94,8 +93,6 @@ func outcomeOf(err error) outcome {
 	switch {
 	case err == nil:
 		return done
-	case errors.Is(err, errMissed):
-		return missed
 	case is(codes.ResourceExhausted, "the server is busy"):
 		return busy
 	case is(codes.ResourceExhausted, "out of memory"):

@@ -27,6 +27,7 @@ type client struct {
 	id     int
 	token  string
 	random *rand.Rand
+	picked int
 	// batches are those that it has tried to write to the ledger, by number.
 	batches map[int64]fate
 

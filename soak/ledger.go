@@ -75,7 +75,10 @@ func (c *client) insert(ctx context.Context) error {
 func (c *client) delete(ctx context.Context) error {
 	batch := c.random.Int64N(int64(len(c.batches)) + 1)
 	if c.batches[batch] != present {
-		return errMissed
+		batch = int64(len(c.batches))
+		if err := c.insert(ctx); err != nil {
+			return err
+		}
 	}
 	return c.settle(batch, absent, c.change(ctx, fmt.Sprintf("DELETE FROM ledger WHERE writer = %d AND batch = %d", c.id, batch)))
 }

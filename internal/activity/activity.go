@@ -55,7 +55,7 @@ func New(config Config) *Registry {
 	return &Registry{
 		config: config, active: map[*Query]struct{}{},
 		slots:  newGate(config.MaxRunning, config.MaxQueued),
-		trials: newGate(config.MaxRunning*trialsPerSlot, mostAwaitingTrial),
+		trials: newGate(max(config.MaxRunning*trialsPerSlot, fewestTrials), mostAwaitingTrial),
 	}
 }
 

@@ -27,6 +27,7 @@ const (
 // each is brief, so is the wait.
 const (
 	trialsPerSlot     = 4
+	fewestTrials      = 64
 	mostAwaitingTrial = 10_000
 )
 
