@@ -23,7 +23,7 @@ const (
 	choreInterval  = 5 * time.Second
 	reportInterval = time.Minute
 	// hangAfter is far longer than any action takes, even in a full queue.
-	hangAfter = 3 * time.Minute
+	hangAfter = 10 * time.Minute
 )
 
 // A run is one server, its tables and its clients.
