@@ -24,7 +24,7 @@ import (
 const (
 	stallTimeout = 3 * time.Second
 	// maxQueued is few enough for the queue to fill at times.
-	maxQueued = 48
+	maxQueued = 64
 	// keptLines of trouble are enough for the start of a panic or a race report.
 	keptLines = 100
 )

@@ -20,6 +20,10 @@ const (
 	// programBytes is resident apart from the heap: code, all of which the system
 	// may map at once, and the C parser's memory.
 	programBytes = 88 << 20
+	// The collector's limit is soft: queries go on allocating while it marks. So one
+	// overshootShare of what is left, up to maxOvershootBytes, is kept clear of it.
+	overshootShare    = 8
+	maxOvershootBytes = 256 << 20
 	// budgetPercent of the heap goes to queries and caches. The rest is
 	// for garbage, and for what is too small to be charged.
 	budgetPercent   = 85
@@ -45,6 +49,7 @@ func openEngine(ctx context.Context, settings config.Engine, root string) (serve
 		}
 	}
 	heap := limit - programBytes
+	heap -= min(heap/overshootShare, maxOvershootBytes)
 	ballastBytes := min(maxBallastBytes, heap/16)
 	ballast = make([]byte, ballastBytes)
 	debug.SetMemoryLimit(heap + ballastBytes)
