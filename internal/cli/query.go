@@ -34,7 +34,8 @@ Without SQL, statements are read from standard input, or from a shell if that is
 terminal. A script stops at its first error, with the exit status 1.`,
 		Example: `  shearwater query ./data
   shearwater query grpc://127.0.0.1:31337 "SELECT count(*) FROM trips"
-  shearwater query grpc+tls://db.example.com:31337 --user ana < report.sql
+  shearwater query grpc+tls://db.example.com:31337 --user ana
+  shearwater query ./data < report.sql
   shearwater query ./data --format csv "SELECT * FROM trips LIMIT 100" > trips.csv`,
 		Args: argsBetween(1, 2),
 		RunE: f.run,
