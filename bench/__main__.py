@@ -15,6 +15,7 @@ from bench import (
     formats,
     functions,
     growth,
+    latency,
     metadata,
     output,
     report,
@@ -28,7 +29,7 @@ from bench.peers import PEERS
 from bench.queries import DEFAULT_GROUPS, RUNS, all_queries
 
 # These groups have no queries, and write their own reports.
-_USUAL = (dashboard, wire, functions, metadata, output, clients, writes)
+_USUAL = (dashboard, latency, wire, functions, metadata, output, clients, writes)
 _OTHERS = {module.GROUP: module.run for module in (*_USUAL, formats, growth)}
 _DEFAULTS = (*DEFAULT_GROUPS, *(module.GROUP for module in _USUAL))
 

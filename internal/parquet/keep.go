@@ -8,13 +8,10 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/fault"
 )
 
-// BytesToKeep estimates what Keep would add to the cache. It is zero if Keep has
-// been tried lately, so that what was evicted since is not brought back.
-func (f *File) BytesToKeep(rowGroup int, c *Column) int64 {
-	if f.cache.Data().Noticed(f.key(keptWhole, rowGroup, c), cache.Anyone) {
-		return 0
-	}
-	return f.ExpandedBytes(rowGroup, c)
+// WasKept reports whether Keep has lately been tried on a column of a row group.
+// Its pages may have been evicted since.
+func (f *File) WasKept(rowGroup int, c *Column) bool {
+	return f.cache.Data().Noticed(f.key(keptWhole, rowGroup, c), cache.Anyone)
 }
 
 // Keep brings all pages of a column into the cache, calling pause before each.

@@ -5,7 +5,8 @@ import "cmp"
 const (
 	// morselRows is about how many rows a worker takes at once: enough to repay the
 	// taking, and few enough that a morsel's output can wait its turn in memory.
-	morselRows = 128 << 10
+	morselRows      = 128 << 10
+	fewestPieceRows = morselRows / 4
 	// mostPieces keeps a footer that claims absurdly many rows from costing memory.
 	mostPieces = 1024
 )
@@ -41,11 +42,13 @@ func (s *scan) cutMorsels(groups []*rowGroup) (morsels [][]piece) {
 		total += group.Rows
 	}
 	gather := min(morselRows/2, total/int64(4*s.query.Workers))
+	// A small scan is cut finer, so that every worker has a share.
+	pieceRows := min(max(total/int64(2*s.query.Workers), fewestPieceRows), morselRows)
 	gathered := gather
 	for _, group := range groups {
 		group.pieces = 1
 		if s.threshold == nil {
-			group.pieces = int(min(max(1, group.Rows/morselRows), mostPieces))
+			group.pieces = int(min(max(1, group.Rows/pieceRows), mostPieces))
 		}
 		group.unfinished.Store(int32(group.pieces))
 		for index := range group.pieces {

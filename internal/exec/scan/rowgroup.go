@@ -131,13 +131,14 @@ func (g *rowGroup) note(err error) { g.err = cmp.Or(g.err, err) }
 // largest pages. Unless pages can be found, the first piece gets all the rows.
 func (g *rowGroup) cut(ctx context.Context) {
 	first, end := g.spans[0].Start, g.spans[len(g.spans)-1].End
-	pieces := min(int64(g.pieces), (end-first)/(morselRows/4))
+	pieces := min(int64(g.pieces), (end-first)/fewestPieceRows)
 	if pieces < 2 {
 		return
 	}
 	var coarsest []int64
 	for _, column := range g.stored() {
-		if g.footers.Files[g.File].Parquet.ColumnBytes(int(g.Index), column) <= negligibleBytes {
+		// Workers share a cached page, wherever the cut falls.
+		if file := g.footers.Files[g.File].Parquet; file.ColumnBytes(int(g.Index), column) <= negligibleBytes || file.WasKept(int(g.Index), column) {
 			continue
 		}
 		starts, err := g.reader.PageStarts(ctx, column)

@@ -167,10 +167,8 @@ func (job warming) cold(group catalog.RowGroup) (columns []*parquet.Column, tota
 		if column.Partition != nil || file.IsRemote() {
 			continue
 		}
-		if stored := job.footers.Source(column, group.File).Stored; stored != nil {
-			if bytes := file.BytesToKeep(int(group.Index), stored); bytes > 0 {
-				columns, total = append(columns, stored), total+bytes
-			}
+		if stored := job.footers.Source(column, group.File).Stored; stored != nil && !file.WasKept(int(group.Index), stored) {
+			columns, total = append(columns, stored), total+file.ExpandedBytes(int(group.Index), stored)
 		}
 	}
 	return columns, total
