@@ -129,7 +129,7 @@ func (t *table) learn(ctx context.Context, listed []listedFile) ([]*knownFile, e
 func (t *table) readAll(ctx context.Context, files []*knownFile) error {
 	err := parallel.Each(ctx, len(files), footerReaders, func(ctx context.Context, i int) error {
 		t.read(ctx, files[i])
-		return t.charge(files[i].footer.Footprint())
+		return t.charge(t.account, files[i].footer.Footprint())
 	})
 	// A read that was cancelled has only recorded that.
 	return cmp.Or(err, ctx.Err())

@@ -107,15 +107,17 @@ func (f *Footers) MayFail(c *Column) bool {
 // A footerSet is a snapshot's footers, which only ever grow.
 type footerSet struct {
 	known atomic.Pointer[Footers]
-	// read is nil if all are known from the start.
+	// read and charge are nil if all are known from the start.
 	read    func(ctx context.Context, file File) (*parquet.File, error)
+	charge  charger
 	growing sync.Mutex
 }
 
 // KnownFooters returns the footers that have been read so far.
 func (s *Snapshot) KnownFooters() *Footers { return s.footers.known.Load() }
 
-// Footers returns footers that include those of the given files, or their errors.
+// Footers returns footers that include those of the given files. A plain table's have
+// their errors; with a log, one that cannot be read fails the call.
 func (s *Snapshot) Footers(ctx context.Context, files []int32) (*Footers, error) {
 	set, known := s.footers, s.KnownFooters()
 	if set.read == nil {
@@ -126,8 +128,20 @@ func (s *Snapshot) Footers(ctx context.Context, files []int32) (*Footers, error)
 		return known, nil
 	}
 	read := make([]*parquet.File, len(missing))
-	err := parallel.Each(ctx, len(missing), footerReaders, func(ctx context.Context, i int) (err error) {
-		read[i], err = set.read(ctx, s.Files[missing[i]])
+	// What is left in read is not kept: another file failed, or another query was first.
+	defer func() {
+		for _, footer := range read {
+			set.charge.refund(footer.Footprint())
+		}
+	}()
+	err := parallel.Each(ctx, len(missing), footerReaders, func(ctx context.Context, i int) error {
+		footer, err := set.read(ctx, s.Files[missing[i]])
+		if err == nil {
+			err = set.charge(footer.Footprint())
+		}
+		if err == nil {
+			read[i] = footer
+		}
 		return err
 	})
 	if err != nil {
@@ -139,7 +153,7 @@ func (s *Snapshot) Footers(ctx context.Context, files []int32) (*Footers, error)
 	grown := slices.Clone(s.KnownFooters().Files)
 	for i, file := range missing {
 		if grown[file].Parquet == nil {
-			grown[file].Parquet = read[i]
+			grown[file].Parquet, read[i] = read[i], nil
 		}
 	}
 	known = newFooters(grown)

@@ -4,6 +4,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 )
 
@@ -23,29 +24,45 @@ func fileBytes(path string, footer *parquet.File) int64 {
 // checkRoomFor refuses a table that would take more than all tables may.
 func (t *table) checkRoomFor(bytes int64) error {
 	if most := t.account.Limit() / catalogShare; bytes > most {
-		return fault.Exhausted.Errorf("table %q has too many files or row groups: what is known of all tables' files may take %s; "+
+		return fault.Exhausted.Errorf("table %q has too many files, row groups or deleted rows: what is known of all tables' files may take %s; "+
 			"raise --memory-limit, or merge small files", t.name, humanize.IBytes(uint64(most)))
 	}
 	return nil
 }
 
-// charge adds to the table's account, or takes from it.
-func (t *table) charge(bytes int64) error {
+// charge adds to an account of the table's, or takes from it.
+func (t *table) charge(account *memory.Account, bytes int64) error {
 	if bytes <= 0 {
-		t.account.Release(-bytes)
+		account.Release(-bytes)
 		return nil
 	}
 	if err := t.checkRoomFor(t.environment.account.Used() + bytes); err != nil {
 		return err
 	}
-	return t.account.Reserve(bytes)
+	return account.Reserve(bytes)
 }
 
-// hold sets the table's account.
-func (t *table) hold(bytes int64) error { return t.charge(bytes - t.account.Used()) }
+// hold sets the table's account, for a snapshot that takes the place of the last.
+func (t *table) hold(bytes int64) error {
+	t.later.Close()
+	return t.charge(t.account, bytes-t.account.Used())
+}
+
+// A charger pays for what a snapshot reads after it was taken.
+type charger func(bytes int64) error
+
+func (c charger) refund(bytes int64) { _ = c(-bytes) }
+
+// chargeLater returns the charger of a new snapshot. It counts until the next hold.
+func (t *table) chargeLater() charger {
+	account := t.account.Child()
+	t.later = account
+	return func(bytes int64) error { return t.charge(account, bytes) }
+}
 
 // forget gives up what is known of a table that does not fit.
 func (t *table) forget() {
 	t.previous, t.files, t.log = nil, nil, nil
+	t.later.Close()
 	t.account.Release(t.account.Used())
 }

@@ -37,6 +37,8 @@ type Manifest struct {
 	Version int64
 	Columns []Declared
 	Files   []Entry
+	// StatisticsBytes is the memory in which the log keeps what it knows of their values.
+	StatisticsBytes int64
 }
 
 // A Declared is a column, or a part of one, as a log defines it.

@@ -16,10 +16,68 @@ import (
 
 var errUnrecognized = fault.Unsupported.Errorf("a file has no field IDs, and no column under a name that its table's log gives")
 
-// loggedSnapshot returns the snapshot that a manifest describes. It takes over the
-// footers of previous, which may be nil, since a log's files never change.
-func loggedSnapshot(ctx context.Context, config Config, name string, manifest *Manifest, previous *Snapshot) *Snapshot {
-	known, columns := map[string]*parquet.File{}, newMatcher(manifest.Columns)
+// readLog takes a snapshot of the newest version that the table's log describes.
+func (t *table) readLog(ctx context.Context, watch storage.Watch, format Format) (version, error) {
+	if t.log == nil || t.format != format {
+		open := t.Formats[format]
+		if open == nil {
+			return version{}, fault.Unsupported.Errorf("%s is a table of %s, which is not supported: read as plain Parquet, it would bring deleted rows back", t.path, format)
+		}
+		t.log, t.format, t.files = open(t.path), format, nil
+		if t.at != nil {
+			t.log.StayAt(*t.at)
+		}
+	}
+	manifest, err := t.log.Current(ctx, watch)
+	switch {
+	case err != nil:
+		return version{}, err
+	case manifest == nil:
+		return version{}, fault.NotFound.Errorf("table %q does not exist: it was dropped, or its first write never finished", t.name)
+	case len(t.Types[t.name]) > 0:
+		return version{}, fault.Misconfigured.Errorf("table %q takes its types from its log; remove those that the config declares for it", t.name)
+	case t.previous != nil && t.previous.Manifest == manifest && !t.previous.stale.Load():
+		return version{snapshot: t.previous}, nil
+	}
+	s, err := t.loggedSnapshot(ctx, manifest)
+	if err != nil {
+		t.forget()
+		return version{}, err
+	}
+	t.previous = s
+	return version{snapshot: s}, nil
+}
+
+// loggedSnapshot returns the snapshot that a manifest describes.
+func (t *table) loggedSnapshot(ctx context.Context, manifest *Manifest) (*Snapshot, error) {
+	columns := newMatcher(manifest.Columns)
+	footers, bytes := inheritFooters(t.previous, manifest, columns), manifest.StatisticsBytes
+	for i, entry := range manifest.Files {
+		bytes += fileBytes(entry.Path, footers[i].Parquet)
+	}
+	if err := t.hold(bytes); err != nil {
+		return nil, err
+	}
+	s, charge := newSnapshot(t.name, footers), t.chargeLater()
+	s.root, s.Manifest = t.path, manifest
+	for i, entry := range manifest.Files {
+		s.Files[i] = File{Path: entry.Path, Size: entry.Size, Deleted: readOnce(entry.Deleted, charge)}
+		s.Bytes += entry.Size
+	}
+	s.footers.charge = charge
+	s.footers.read = func(ctx context.Context, file File) (*parquet.File, error) {
+		return t.readLoggedFooter(ctx, file, columns)
+	}
+	s.estimateRows(ctx)
+	s.defineColumns(slices.Clone(manifest.Columns), func(int) bool { return true })
+	s.logTypeChanges(t.previous)
+	return s, nil
+}
+
+// inheritFooters returns a footer for each file of a manifest, with those that previous
+// had read, since a log's files never change. Previous may be nil.
+func inheritFooters(previous *Snapshot, manifest *Manifest, columns *matcher) []Footer {
+	known := map[string]*parquet.File{}
 	if previous != nil && !previous.stale.Load() {
 		for i, footer := range previous.KnownFooters().Files {
 			if footer.Parquet != nil && columns.recognizes(footer.Parquet.Schema.Columns) {
@@ -34,34 +92,25 @@ func loggedSnapshot(ctx context.Context, config Config, name string, manifest *M
 			footers[i].Parquet = footer
 		}
 	}
-	s := newSnapshot(name, footers)
-	s.Manifest = manifest
-	for i, entry := range manifest.Files {
-		s.Files[i] = File{Path: entry.Path, Size: entry.Size, Deleted: readOnce(entry.Deleted)}
-		s.Bytes += entry.Size
+	return footers
+}
+
+func (t *table) readLoggedFooter(ctx context.Context, file File, columns *matcher) (_ *parquet.File, err error) {
+	// In an object store, describing the file would take as long as reading it.
+	object := storage.Object{Path: file.Path, Size: file.Size}
+	if !storage.IsURL(file.Path) {
+		if object, err = t.Store.Stat(ctx, file.Path); err != nil {
+			return nil, err
+		}
 	}
-	s.footers.read = func(ctx context.Context, file File) (*parquet.File, error) {
-		// In an object store, describing the file would take as long as reading it.
-		object := storage.Object{Path: file.Path, Size: file.Size}
-		if !storage.IsURL(file.Path) {
-			var err error
-			if object, err = config.Store.Stat(ctx, file.Path); err != nil {
-				return nil, err
-			}
-		}
-		if object.Size != file.Size {
-			return nil, fault.Damaged.Errorf("%s has %d bytes, and its table's log says %d", file.Path, object.Size, file.Size)
-		}
-		footer, err := parquet.Open(ctx, config.Store, object, config.Cache)
-		if err == nil && !columns.recognizes(footer.Schema.Columns) {
-			return nil, fmt.Errorf("%s: %w", file.Path, errUnrecognized)
-		}
-		return footer, err
+	if object.Size != file.Size {
+		return nil, fault.Damaged.Errorf("%s has %d bytes, and its table's log says %d", file.Path, object.Size, file.Size)
 	}
-	s.estimateRows(ctx)
-	s.defineColumns(slices.Clone(manifest.Columns), func(int) bool { return true })
-	s.logTypeChanges(previous)
-	return s
+	footer, err := parquet.Open(ctx, t.Store, object, t.Cache)
+	if err == nil && !columns.recognizes(footer.Schema.Columns) {
+		return nil, fmt.Errorf("%s: %w", file.Path, errUnrecognized)
+	}
+	return footer, err
 }
 
 // estimateRows also reads the largest file's footer, as a sample for the planner.
@@ -81,8 +130,8 @@ func (s *Snapshot) estimateRows(ctx context.Context) {
 	}
 }
 
-// readOnce remembers a success of read. A failure may be one query's cancellation.
-func readOnce(read func(context.Context) (*roaring64.Bitmap, error)) func(context.Context) (*roaring64.Bitmap, error) {
+// readOnce remembers a success of read, and charges for it. A failure may be one query's cancellation.
+func readOnce(read func(context.Context) (*roaring64.Bitmap, error), charge charger) func(context.Context) (*roaring64.Bitmap, error) {
 	if read == nil {
 		return nil
 	}
@@ -92,9 +141,16 @@ func readOnce(read func(context.Context) (*roaring64.Bitmap, error)) func(contex
 			return rows, nil
 		}
 		rows, err := read(ctx)
-		if err == nil {
-			known.Store(rows)
+		if err != nil {
+			return nil, err
 		}
-		return rows, err
+		bytes := int64(rows.GetSizeInBytes())
+		if err := charge(bytes); err != nil {
+			return nil, err
+		}
+		if !known.CompareAndSwap(nil, rows) {
+			charge.refund(bytes)
+		}
+		return known.Load(), nil
 	}
 }

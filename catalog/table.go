@@ -6,9 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
-	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
@@ -32,6 +30,8 @@ type table struct {
 	loads    int
 	format   Format
 	log      Log
+	// later is the part of account that previous has read since it was taken.
+	later *memory.Account
 }
 
 // A version is a snapshot, and how long time alone leaves it true.
@@ -97,49 +97,4 @@ func (t *table) list(ctx context.Context, watch storage.Watch) (listing[version]
 		return nil, err
 	}
 	return files, nil
-}
-
-// readLog takes a snapshot of the newest version that the table's log describes.
-func (t *table) readLog(ctx context.Context, watch storage.Watch, format Format) (version, error) {
-	if t.log == nil || t.format != format {
-		open := t.Formats[format]
-		if open == nil {
-			return version{}, fault.Unsupported.Errorf("%s is a table of %s, which is not supported: read as plain Parquet, it would bring deleted rows back", t.path, format)
-		}
-		t.log, t.format, t.files = open(t.path), format, nil
-		if t.at != nil {
-			t.log.StayAt(*t.at)
-		}
-	}
-	manifest, err := t.log.Current(ctx, watch)
-	switch {
-	case err != nil:
-		return version{}, err
-	case manifest == nil:
-		return version{}, fault.NotFound.Errorf("table %q does not exist: it was dropped, or its first write never finished", t.name)
-	case len(t.Types[t.name]) > 0:
-		return version{}, fault.Misconfigured.Errorf("table %q takes its types from its log; remove those that the config declares for it", t.name)
-	case t.previous != nil && t.previous.Manifest == manifest && !t.previous.stale.Load():
-		return version{snapshot: t.previous}, nil
-	}
-	s := loggedSnapshot(ctx, t.Config, t.name, manifest, t.previous)
-	s.root = t.path
-	var bytes int64
-	for i, footer := range s.KnownFooters().Files {
-		bytes += fileBytes(s.Files[i].Path, footer.Parquet)
-	}
-	if err := t.hold(bytes); err != nil {
-		t.forget()
-		return version{}, err
-	}
-	read := s.footers.read
-	s.footers.read = func(ctx context.Context, file File) (*parquet.File, error) {
-		footer, err := read(ctx, file)
-		if err != nil {
-			return nil, err
-		}
-		return footer, t.charge(footer.Footprint())
-	}
-	t.previous = s
-	return version{snapshot: s}, nil
 }

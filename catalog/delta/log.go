@@ -64,6 +64,7 @@ func (l *log) describe() (*catalog.Manifest, error) {
 		if m.Files[i], err = l.entry(file); err != nil {
 			return nil, err
 		}
+		m.StatisticsBytes += int64(len(file.Stats))
 	}
 	for _, name := range s.metadata.PartitionColumns {
 		i := slices.IndexFunc(columns, func(c catalog.Declared) bool { return strings.EqualFold(c.Name, name) })

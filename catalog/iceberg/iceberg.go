@@ -99,7 +99,7 @@ func (l *log) read(ctx context.Context, store storage.Store, table *metadata) (*
 	if err != nil {
 		return nil, err
 	}
-	result := &catalog.Manifest{Version: current.ID}
+	result := &catalog.Manifest{Version: current.ID, StatisticsBytes: statisticsBytes(manifests)}
 	if result.Columns, err = definer.columns(fields); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"iter"
 	"math"
+	"unsafe"
 
 	"github.com/apache/iceberg-go"
 
@@ -75,4 +76,13 @@ func (s *statistics) all() iter.Seq2[cell, interval] {
 			}
 		}
 	}
+}
+
+func statisticsBytes(manifests []*manifest) (bytes int64) {
+	for _, m := range manifests {
+		for _, s := range m.statistics {
+			bytes += int64(cap(s.cells)*int(unsafe.Sizeof(cell{})) + cap(s.bounds))
+		}
+	}
+	return bytes
 }
