@@ -3,10 +3,8 @@ package scan
 import (
 	"cmp"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shearwater-sql/shearwater/catalog"
-	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 )
 
@@ -44,8 +42,7 @@ func (f *fetch) open(groups [][]int64) ([]groupReader, error) {
 	footers, readers := f.report.footers, make([]groupReader, len(groups))
 	prefetcher := parquet.NewPrefetcher(f.query.Context, f.query.Memory, &f.query.Scheduler.Prefetched)
 	room := prefetcher.Allowance()
-	var opening errgroup.Group
-	opening.SetLimit(mostGroupsAhead)
+	var openings []func() error
 	for turn, ids := range groups {
 		group := rowGroupOf(footers, ids[0])
 		file := footers.Files[group.File].Parquet
@@ -67,13 +64,13 @@ func (f *fetch) open(groups [][]int64) ([]groupReader, error) {
 		reader := f.newReader(group)
 		reader.file.Use(prefetcher, turn)
 		readers[turn] = reader
-		opening.Go(func() (err error) {
-			defer fault.Recover(&err)
-			if err = reader.LoadIndexes(f.query.Context, columns, nil, nil); err == nil {
+		openings = append(openings, func() error {
+			err := reader.LoadIndexes(f.query.Context, columns, nil, nil)
+			if err == nil {
 				reader.Plan(wants).Start()
 			}
 			return err
 		})
 	}
-	return readers, opening.Wait()
+	return readers, parallel.All(len(openings), mostGroupsAhead, func(i int) error { return openings[i]() })
 }
