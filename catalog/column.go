@@ -38,6 +38,9 @@ type Column struct {
 	stored sync.Map // *parquet.Schema → Source
 }
 
+// NotNull reports whether the table's log declares the column so.
+func (c *Column) NotNull() bool { return c.declared.NotNull }
+
 // A structure is the columns of a table, or the fields of one that is a struct.
 type structure struct {
 	// owner is nil for a table.

@@ -51,6 +51,9 @@ type Declared struct {
 	// Parts are parallel to Type.Fields.
 	Parts []Declared
 
+	// NotNull means that the table's writers admit no NULL in a top-level column. It is
+	// for telling clients, and no result rests on it.
+	NotNull bool
 	// Partition, if set, has the value of a top-level column for each file, and
 	// whatever the files hold under its name is ignored.
 	Partition *vector.Vector

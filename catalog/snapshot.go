@@ -50,6 +50,16 @@ func newSnapshot(name string, footers []Footer) *Snapshot {
 	return s
 }
 
+// NotNull returns the names of the Columns that are declared so.
+func (s *Snapshot) NotNull() (names []string) {
+	for _, column := range s.Columns {
+		if column.NotNull() {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
 // Invalidate makes the table's next use list its files again.
 func (s *Snapshot) Invalidate() { s.stale.Store(true) }
 

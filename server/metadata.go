@@ -79,7 +79,7 @@ func (s *service) tables(ctx context.Context, command *flightpb.CommandGetTables
 			rows[i] = []string{catalog.Name, name.Schema, name.Table, name.Type()}
 			if command.IncludeSchema {
 				use := schemaUse{table: name.TableName, forDrivers: true, readOnly: name.IsView || !s.view(ctx).MayWrite(name.TableName)}
-				rows[i] = append(rows[i], string(use.serialized(s.columns(ctx, name, o))))
+				rows[i] = append(rows[i], string(use.serialized(s.columns(ctx, name, o), s.notNull(ctx, name)...)))
 			}
 			if err := ctx.Err(); err != nil {
 				return err
@@ -90,12 +90,13 @@ func (s *service) tables(ctx context.Context, command *flightpb.CommandGetTables
 }
 
 // tableSchema adds the metadata that drivers report of a table's columns.
-func tableSchema(table catalog.TableName, fields []types.Field, readOnly bool) *arrow.Schema {
+func tableSchema(table catalog.TableName, fields []types.Field, notNull []string, readOnly bool) *arrow.Schema {
 	columns := arrowio.Schema(fields).Fields()
 	for i, column := range columns {
 		more := flightsql.NewColumnMetadataBuilder().CatalogName(catalog.Name).SchemaName(table.Schema).TableName(table.Table).
 			IsReadOnly(readOnly).IsAutoIncrement(false).IsSearchable(true).IsCaseSensitive(fields[i].Type.Kind == types.TextKind).Metadata()
 		columns[i].Metadata = arrow.NewMetadata(slices.Concat(column.Metadata.Keys(), more.Keys()), slices.Concat(column.Metadata.Values(), more.Values()))
+		columns[i].Nullable = !slices.Contains(notNull, column.Name)
 	}
 	return arrow.NewSchema(columns, nil)
 }
@@ -115,6 +116,16 @@ func (s *service) columns(ctx context.Context, table catalog.Relation, o options
 		return nil
 	}
 	return sentFields(o, snapshot.Fields)
+}
+
+// notNull names the columns that are declared so.
+func (s *service) notNull(ctx context.Context, table catalog.Relation) []string {
+	if !table.IsView {
+		if snapshot, err := s.view(ctx).Snapshot(ctx, table.TableName); err == nil {
+			return snapshot.NotNull()
+		}
+	}
+	return nil
 }
 
 // tableNames returns, in order, the tables and views that pass the command's filters.

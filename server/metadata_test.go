@@ -139,7 +139,7 @@ func TestTypeInfo(t *testing.T) {
 }
 
 func TestColumnMetadata(t *testing.T) {
-	metadata := tableSchema(catalog.ParseTableName("t"), []types.Field{{Name: "price", Type: types.DecimalOf(9, 2)}}, true).Field(0).Metadata
+	metadata := tableSchema(catalog.ParseTableName("t"), []types.Field{{Name: "price", Type: types.DecimalOf(9, 2)}}, nil, true).Field(0).Metadata
 	got := flightsql.ColumnMetadata{Data: &metadata}
 	name, _ := got.TypeName()
 	table, _ := got.TableName()

@@ -22,6 +22,7 @@ type schemaUse struct {
 
 type listedSchema struct {
 	fields     []types.Field
+	notNull    []string
 	serialized []byte
 }
 
@@ -34,19 +35,19 @@ var listedSchemas = otter.Must(&otter.Options[schemaUse, listedSchema]{
 })
 
 // serialized returns the schema of a table that has these fields, which callers must not change.
-func (u schemaUse) serialized(fields []types.Field) []byte {
+func (u schemaUse) serialized(fields []types.Field, notNull ...string) []byte {
 	// The fields differ from one user to the next, and over time.
 	known, found := listedSchemas.GetIfPresent(u)
-	if !found || !slices.EqualFunc(known.fields, fields, types.Field.Equal) {
-		known = listedSchema{fields, serialize(u.schema(fields))}
+	if !found || !slices.EqualFunc(known.fields, fields, types.Field.Equal) || !slices.Equal(known.notNull, notNull) {
+		known = listedSchema{fields, notNull, serialize(u.schema(fields, notNull))}
 		listedSchemas.Set(u, known)
 	}
 	return known.serialized
 }
 
-func (u schemaUse) schema(fields []types.Field) *arrow.Schema {
+func (u schemaUse) schema(fields []types.Field, notNull []string) *arrow.Schema {
 	if u.forDrivers {
-		return tableSchema(u.table, fields, u.readOnly)
+		return tableSchema(u.table, fields, notNull, u.readOnly)
 	}
 	return arrowio.Schema(fields)
 }

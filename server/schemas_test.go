@@ -21,7 +21,7 @@ func TestListedSchemaFollowsItsFields(t *testing.T) {
 	} {
 		table := catalog.TableName{Schema: "public", Table: t.Name()}
 		for _, use := range []schemaUse{{table, false, false}, {table, true, false}, {table, true, true}} {
-			if !bytes.Equal(use.serialized(fields), serialize(use.schema(fields))) {
+			if !bytes.Equal(use.serialized(fields), serialize(use.schema(fields, nil))) {
 				t.Errorf("%+v gives another schema than that of %v", use, fields)
 			}
 		}

@@ -75,6 +75,9 @@ func (l *log) describe() (*catalog.Manifest, error) {
 			return nil, within(err, "column %q", name)
 		}
 	}
+	for i, f := range schema.Fields {
+		columns[i].NotNull = !f.Nullable
+	}
 	attachBounds(columns, schema.Fields, nil, files)
 	return m, nil
 }

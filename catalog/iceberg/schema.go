@@ -19,10 +19,11 @@ const maxNesting = 100
 // A field is a column or a part of one. iceberg-go's own would round a default
 // to a float, and not say which type it is that it does not know.
 type field struct {
-	ID      int32           `json:"id"`
-	Name    string          `json:"name"`
-	Type    json.RawMessage `json:"type"`
-	Default json.RawMessage `json:"initial-default"`
+	ID       int32           `json:"id"`
+	Name     string          `json:"name"`
+	Type     json.RawMessage `json:"type"`
+	Default  json.RawMessage `json:"initial-default"`
+	Required bool            `json:"required"`
 }
 
 type nestedType struct {
@@ -110,6 +111,7 @@ func (d *definer) defineAll(fields []field, at place) ([]catalog.Declared, error
 	columns := make([]catalog.Declared, len(fields))
 	for i, f := range fields {
 		columns[i] = catalog.Declared{Field: types.Field{Name: f.Name}, ID: f.ID, StoredNames: append([]string{}, d.names[int(f.ID)]...)}
+		columns[i].NotNull = f.Required && at.depth == 0
 		if string(f.Default) == "null" {
 			f.Default = nil
 		}

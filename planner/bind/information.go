@@ -138,7 +138,7 @@ func (b *binder) viewRows() (rows [][]any) {
 			continue
 		}
 		var sql any
-		if view, _, _ := b.Catalog.View(b.ctx, name.TableName); view != nil && (!b.Catalog.HasPolicy() || b.listedFields(name) != nil) {
+		if view, _, _ := b.Catalog.View(b.ctx, name.TableName); view != nil && (!b.Catalog.HasPolicy() || b.isReadable(name)) {
 			sql = view.SQL
 		}
 		rows = append(rows, []any{catalog.Name, name.Schema, name.Table, sql})
@@ -148,18 +148,23 @@ func (b *binder) viewRows() (rows [][]any) {
 
 // listedFields returns none for what cannot be read. It is still listed among the
 // tables, and a query of it says what is wrong.
-func (b *binder) listedFields(name catalog.Relation) (fields []types.Field) {
+func (b *binder) listedFields(name catalog.Relation) (fields []types.Field, notNull []string) {
 	if name.TableName == catalog.Queries {
-		return b.Catalog.System().Fields()
+		return b.Catalog.System().Fields(), nil
 	}
 	if name.IsView {
 		rows, _ := b.viewAlone(name.TableName)
-		return rows.fields()
+		return rows.fields(), nil
 	}
 	if table, err := b.snapshot(name.TableName); err == nil {
-		return table.Fields
+		return table.Fields, table.NotNull()
 	}
-	return nil
+	return nil, nil
+}
+
+func (b *binder) isReadable(name catalog.Relation) bool {
+	fields, _ := b.listedFields(name)
+	return fields != nil
 }
 
 // listColumns fills in each use of information_schema.columns. That opens tables, so it
@@ -192,7 +197,8 @@ func wantedRelations(all []catalog.Relation, key []plan.Column, condition *expr.
 
 func (b *binder) columnRows(relations []catalog.Relation) (rows [][]any) {
 	for _, name := range relations {
-		for i, field := range b.listedFields(name) {
+		fields, notNull := b.listedFields(name)
+		for i, field := range fields {
 			var precision, scale, digits any
 			if field.Type.Precision > 0 {
 				precision, scale = field.Type.Precision, field.Type.Scale
@@ -200,7 +206,8 @@ func (b *binder) columnRows(relations []catalog.Relation) (rows [][]any) {
 			if field.Type.Unit > 0 {
 				digits = int(math.Round(math.Log10(float64(field.Type.Unit))))
 			}
-			rows = append(rows, []any{catalog.Name, name.Schema, name.Table, field.Name, i + 1, nil, "YES", field.Type.String(), nil, precision, scale, digits})
+			nullable := yesOrNo(!slices.Contains(notNull, field.Name))
+			rows = append(rows, []any{catalog.Name, name.Schema, name.Table, field.Name, i + 1, nil, nullable, field.Type.String(), nil, precision, scale, digits})
 		}
 	}
 	return rows
@@ -225,7 +232,29 @@ func (b *binder) show(what string) relation {
 func (b *binder) describe(r relation) relation {
 	var rows [][]any
 	for _, column := range r.columns {
-		rows = append(rows, []any{column.name, column.value.Type.String(), "YES"})
+		rows = append(rows, []any{column.name, column.value.Type.String(), yesOrNo(!isNotNull(r.node, column.value))})
 	}
 	return b.list(texts("column_name", "data_type", "is_nullable"), rows)
+}
+
+// isNotNull reports whether a value is a table's NOT NULL column, which node only selects.
+func isNotNull(node plan.Node, value *expr.Expr) bool {
+	if value.Op != expr.OpColumn {
+		return false
+	}
+	switch node := node.(type) {
+	case *plan.Scan:
+		return node.Sources[value.Column] != nil && node.Sources[value.Column].NotNull()
+	case *plan.Project:
+		return slices.ContainsFunc(node.Outputs, func(a plan.Assignment) bool { return a.Column.Column == value.Column && isNotNull(node.Input, a.Value) })
+	default:
+		return false
+	}
+}
+
+func yesOrNo(yes bool) string {
+	if yes {
+		return "YES"
+	}
+	return "NO"
 }

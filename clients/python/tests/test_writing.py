@@ -145,6 +145,13 @@ def test_rows_that_do_not_fit_are_refused_whole(client, columns, mention):
     assert client.value("SELECT count(*) FROM door") == 0
 
 
+def test_drivers_are_told_which_columns_are_not_null(client):
+    for constraint, nullable in [("NOT NULL", False), ("", True)]:
+        client.query(f"CREATE OR REPLACE TABLE needed (n bigint {constraint}, note text)")
+        schema = client.connection.adbc_get_table_schema("needed")
+        assert [field.nullable for field in schema] == [nullable, True]
+
+
 def test_a_source_that_fails_commits_nothing(client):
     batch = pa.record_batch({"n": [1]})
 
