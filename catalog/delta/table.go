@@ -125,14 +125,9 @@ func (t *Table) claimFolder(ctx context.Context, replace bool) error {
 		return errNotOurs
 	case taken:
 		return within(ErrExists, "%s holds other files", t.path)
-	case !storage.IsURL(t.path):
+	default:
 		return t.store.MakeFolder(ctx, t.state.folder.inLog())
 	}
-	// Not every object store keeps an empty folder.
-	if _, err := storage.WriteFile(ctx, t.store, t.state.folder.inLog("_keep"), nil); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
 }
 
 func (t *Table) begin(s *state) (*Transaction, error) {
