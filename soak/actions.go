@@ -36,6 +36,7 @@ type action struct {
 
 var (
 	lookup     = action{"lookup", 400, func(c *client, ctx context.Context) error { return c.lookUp(ctx, c.still) }, nil}
+	movingScan = action{"scan, files changing", 10, func(c *client, ctx context.Context) error { return c.scan(ctx, c.moving, nil) }, []outcome{changed, stalled}}
 	compaction = action{"compact", 0, func(c *client, ctx context.Context) error { return c.update(ctx, "CALL optimize('ledger')") }, []outcome{changed}}
 
 	actions = []action{
@@ -44,7 +45,7 @@ var (
 		{"total", 20, func(c *client, ctx context.Context) error { return c.total(ctx, c.still) }, nil},
 		{"total, files changing", 60, func(c *client, ctx context.Context) error { return c.total(ctx, c.moving) }, []outcome{changed}},
 		{"scan", 4, func(c *client, ctx context.Context) error { return c.scan(ctx, c.still, nil) }, []outcome{stalled}},
-		{"scan, files changing", 10, func(c *client, ctx context.Context) error { return c.scan(ctx, c.moving, nil) }, []outcome{changed, stalled}},
+		movingScan,
 		{"large grouping", 2, (*client).group, nil},
 		{"system.queries", 5, (*client).listQueries, nil},
 		{"cancel", 8, (*client).cancel, nil},

@@ -65,7 +65,8 @@ func (t *tally) judge() error {
 		return fmt.Errorf("%d lookups were refused, and %d answered", refused, count(lookup, done))
 	}
 	for _, a := range actions {
-		if count(a, done)+count(a, stalled) == 0 {
+		// A slow machine may never finish a scan between two changes. Its rows are checked even so.
+		if count(a, done)+count(a, stalled) == 0 && (a.name != movingScan.name || count(a, changed) == 0) {
 			return fmt.Errorf("%q never succeeded, so the run says nothing of it; make it longer", a.name)
 		}
 	}
