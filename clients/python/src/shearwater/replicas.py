@@ -22,7 +22,13 @@ from shearwater import dbapi
 _log = logging.getLogger(__name__)
 
 # The gRPC statuses after which another replica may do better.
-_PASSING = {4: "DeadlineExceeded", 8: "ResourceExhausted", 10: "Aborted", 13: "Internal", 14: "Unavailable"}
+_PASSING = {
+    4: "DeadlineExceeded",
+    8: "ResourceExhausted",
+    10: "Aborted",
+    13: "Internal",
+    14: "Unavailable",
+}
 # Each replica is tried once after each of these pauses, in seconds.
 _PAUSES = (0, 0.5, 2, 5)
 
