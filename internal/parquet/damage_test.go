@@ -15,6 +15,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/parquet/codec"
 	pt "github.com/shearwater-sql/shearwater/internal/parquet/parquettest"
+	"github.com/shearwater-sql/shearwater/internal/parquet/thrift"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
@@ -134,29 +135,29 @@ func (h handmade) bytes(t testing.TB) []byte {
 	})
 }
 
-func pageOf(t testing.TB, kind, entries, encoding, levelEncoding int32, body ...[]byte) []byte {
+func pageOf(kind, entries, encoding, levelEncoding int32, body ...[]byte) []byte {
 	joined := bytes.Join(body, nil)
 	header := pt.Struct{1: kind, 2: int32(len(joined)), 3: int32(len(joined))}
 	header[5+int(kind)] = pt.Struct{1: entries, 2: encoding, 3: levelEncoding, 4: levelEncoding}
-	return append(pt.Encode(t, header), joined...)
+	return append(thrift.Encode(header), joined...)
 }
 
 func sized(data ...byte) []byte { return append(pt.Plain(int32(len(data))), data...) }
 
 func TestHandmadePages(t *testing.T) {
 	data := func(entries, encoding int32, body ...[]byte) []byte {
-		return pageOf(t, dataPageV1, entries, encoding, hybridEncoding, body...)
+		return pageOf(dataPageV1, entries, encoding, hybridEncoding, body...)
 	}
-	dictionary := pageOf(t, dictionaryPage, 2, plainEncoding, 0, pt.Plain[int32](7, 8))
+	dictionary := pageOf(dictionaryPage, 2, plainEncoding, 0, pt.Plain[int32](7, 8))
 	text, list := pt.Struct{6: int32(0)}, pt.Struct{3: int32(repeated)}
-	huge := append(pt.Encode(t, pt.Struct{1: int32(0), 2: int32(2e9), 3: int32(1), 5: pt.Struct{1: int32(1), 2: int32(0)}}), 0)
+	huge := append(thrift.Encode(pt.Struct{1: int32(0), 2: int32(2e9), 3: int32(1), 5: pt.Struct{1: int32(1), 2: int32(0)}}), 0)
 	for name, test := range map[string]struct {
 		file handmade
 		want string // the rows, or words of the error
 		kind fault.Kind
 	}{
 		"bit-packed levels": {handmade{physical: physicalInt32, element: pt.Struct{3: int32(optional)}, rows: 3,
-			pages: pageOf(t, dataPageV1, 3, plainEncoding, bitPackedEncoding, []byte{0b110_00000}, pt.Plain[int32](1, 2))}, "[1 2 NULL]", 0},
+			pages: pageOf(dataPageV1, 3, plainEncoding, bitPackedEncoding, []byte{0b110_00000}, pt.Plain[int32](1, 2))}, "[1 2 NULL]", 0},
 		"a row across pages": {handmade{physical: physicalInt32, element: list, rows: 2, entries: 4, pages: slices.Concat(
 			data(1, plainEncoding, sized(2, 0), sized(2, 1), pt.Plain[int32](1)),
 			data(1, plainEncoding, sized(2, 1), sized(2, 1), pt.Plain[int32](2)),
@@ -218,8 +219,8 @@ func FuzzPage(f *testing.F) {
 		survive(t, handmade{
 			physical: physical(kind) % noPhysical, element: pt.Struct{3: int32(occurs % 3), 6: int32(converted % 22), 8: int32(9)}, rows: int64(entries),
 			pages: slices.Concat(
-				pageOf(t, dictionaryPage, 2, plainEncoding, 0, make([]byte, 24)),
-				pageOf(t, dataPageV1, int32(entries), int32(encoding%10), either[int32](encoding < 200, hybridEncoding, bitPackedEncoding), body)),
+				pageOf(dictionaryPage, 2, plainEncoding, 0, make([]byte, 24)),
+				pageOf(dataPageV1, int32(entries), int32(encoding%10), either[int32](encoding < 200, hybridEncoding, bitPackedEncoding), body)),
 		}.bytes(t))
 	})
 }
