@@ -85,11 +85,11 @@ func (p Process) Run(ctx context.Context) error {
 	metrics.Watch(served.Queries, served.Engine, served.Catalog.Cache())
 	s, failed := server.New(served), make(chan error, 1)
 	if monitorAddress != nil {
-		stop, err := serveHTTP(monitorAddress, monitor.Handler(metrics, s.IsServing, settings.Pprof))
+		monitoring, err := serveHTTP(monitorAddress, monitor.Handler(metrics, s.IsServing, settings.Pprof))
 		if err != nil {
 			return fmt.Errorf("monitor-listen: %w", err)
 		}
-		defer stop()
+		defer monitoring.Close()
 	}
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
@@ -135,7 +135,7 @@ func limits(o config.Operation, budget int64, observers ...func(activity.Status)
 	}
 }
 
-func serveHTTP(address *net.TCPAddr, handler http.Handler) (stop func() error, err error) {
+func serveHTTP(address *net.TCPAddr, handler http.Handler) (*http.Server, error) {
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
 		return nil, err
@@ -143,7 +143,7 @@ func serveHTTP(address *net.TCPAddr, handler http.Handler) (stop func() error, e
 	s := &http.Server{Handler: handler, ReadHeaderTimeout: monitorPatience, IdleTimeout: monitorPatience}
 	go func() { _ = s.Serve(listener) }() // it retries whatever can be retried
 	slog.Info("serving metrics", "url", fmt.Sprintf("http://%s/metrics", listener.Addr()))
-	return s.Close, nil
+	return s, nil
 }
 
 func uriOf(listener net.Listener, encryption *tls.Config) string {
