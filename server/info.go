@@ -198,7 +198,7 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 		if name.Schema == catalog.SystemSchema {
 			continue // a client that copies every flight wants the data
 		}
-		schema := serialize(arrowio.Schema(s.columns(ctx, name, n.options())))
+		schema := schemaUse{table: name.TableName}.serialized(s.columns(ctx, name, n.options()))
 		path := []string{name.Schema, strings.ToValidUTF8(name.Table, "\uFFFD")}
 		descriptor := &flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: path}
 		if name.Schema == overlay(defaultOptions, n.options())[plan.SchemaOption] {
