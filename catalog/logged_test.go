@@ -28,7 +28,7 @@ func (fixedLog) StayAt(int64) {}
 // openLogged serves a table t of so many files, with the log that edit makes of theirs.
 func openLogged(t *testing.T, budget *memory.Account, files int, edit func(*catalog.Manifest)) *catalog.Catalog {
 	t.Helper()
-	root := lake(t, "t/_delta_log/_keep!")
+	root := lake(t, "t/_delta_log/.empty!")
 	manifest := &catalog.Manifest{Columns: []catalog.Declared{{Field: types.Field{Name: "x", Type: types.Int64}}}}
 	for i := range files {
 		name := fmt.Sprintf("t/%d.parquet", i)

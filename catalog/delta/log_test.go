@@ -71,6 +71,16 @@ func TestRefreshReadsOnlyWhatIsNew(t *testing.T) {
 	equal(t, names(read(), dir), "[c d e]")
 }
 
+func TestTheStatisticsOfLiveFilesAreCounted(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	putCommit(t, dir, 0, plain, justX, `{"add":{"path":"a","stats":"{  }"}}`, `{"add":{"path":"b","stats":"{}"}}`)
+	putCommit(t, dir, 1, removing("b"))
+	m, err := current(t, dir)
+	must(t, err)
+	equal(t, m.StatisticsBytes, 4)
+}
+
 func TestGapsAndBadCheckpoints(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

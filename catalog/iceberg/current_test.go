@@ -106,3 +106,14 @@ func TestPathsStayWithinTheTable(t *testing.T) {
 		}
 	}
 }
+
+func TestRequiredColumnsAreNotNull(t *testing.T) {
+	root := t.TempDir()
+	writeFile(t, root, "v1.metadata.json", `{"format-version": 2, "location": "/t", "schemas": [{"fields": [
+		{"id": 1, "name": "a", "type": "int", "required": true}, {"id": 2, "name": "b", "type": "int", "required": false}]}]}`)
+	current, err := New(root).Current(t.Context(), storage.Local{})
+	check(t, err)
+	if !current.Columns[0].NotNull || current.Columns[1].NotNull {
+		t.Errorf("got %+v", current.Columns)
+	}
+}
