@@ -117,18 +117,23 @@ class Replicas:
     @contextmanager
     def _impatient(self, connection: dbapi.Connection) -> Iterator[None]:
         """Ends a wait for a replica that is gone without a word, as when its machine is."""
-        alarm = threading.Timer(self.patience, connection.adbc_cancel)
-        start = time.monotonic()
+        rung = threading.Event()
+
+        def ring() -> None:
+            rung.set()
+            connection.adbc_cancel()
+
+        alarm = threading.Timer(self.patience, ring)
         alarm.start()
         try:
             yield
-        except dbapi.Error as error:
-            if time.monotonic() - start < self.patience:
-                raise
-            message = f"it has been silent for {self.patience:g} seconds"
-            raise dbapi.OperationalError(message, status_code=AdbcStatusCode.TIMEOUT) from error
         finally:
             alarm.cancel()
+            alarm.join()
+            # A stream that was cancelled may seem to have ended, so it fails whatever it gave.
+            if rung.is_set():
+                message = f"it has been silent for {self.patience:g} seconds"
+                raise dbapi.OperationalError(message, status_code=AdbcStatusCode.TIMEOUT)
 
     def _ask(self, question: Callable[[dbapi.Cursor], _T]) -> _T:
         failure = None
