@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -38,6 +39,7 @@ func addHelpers(root *cobra.Command) {
 		switch command.Name() {
 		case "help":
 			command.Example = "  shearwater help query"
+			command.Args = knownTopic
 		case "completion":
 			command.Example = "  source <(shearwater completion bash)"
 			// Without this, cobra answers an unknown shell with help and success.
@@ -49,6 +51,12 @@ func addHelpers(root *cobra.Command) {
 			addCompletions(command)
 		}
 	}
+}
+
+// knownTopic keeps cobra from answering an unknown topic with success.
+func knownTopic(help *cobra.Command, topic []string) error {
+	command, rest, err := help.Root().Find(topic)
+	return cmp.Or(err, cobra.NoArgs(command, rest))
 }
 
 // addCompletions goes by the placeholders in a command's help, such as FILE and DIR.

@@ -22,6 +22,17 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	}
 }
 
+func TestAnUnknownCommandFails(t *testing.T) {
+	for _, line := range []string{"nope", "user nope", "completion nope", "help nope", "help user nope"} {
+		if stdout, stderr, status := run(t.Context(), strings.Fields(line)...); stdout != "" || !strings.Contains(stderr, `unknown command "nope"`) || status != 1 {
+			t.Errorf("%s: status %d\n%s%s", line, status, stdout, stderr)
+		}
+	}
+	if stdout, _, status := run(t.Context(), "help", "user", "add"); !strings.Contains(stdout, "--role") || status != 0 {
+		t.Errorf("%q, status %d", stdout, status)
+	}
+}
+
 func TestVersion(t *testing.T) {
 	if stdout, _, status := run(t.Context(), "--version"); stdout != "shearwater "+version.Number+"\n" || status != 0 {
 		t.Errorf("%q, status %d", stdout, status)
