@@ -22,7 +22,7 @@ var actions = []struct {
 	{flightsql.ClosePreparedStatementActionType, "Discard a handle", sqlAction((*service).closePrepared)},
 	{flight.CancelFlightInfoActionType, "Stop the running streams of a flight", flightAction((*service).cancel)},
 	{flight.RenewFlightEndpointActionType, "Exchange a ticket for one that expires later", flightAction((*service).renew)},
-	{flight.SetSessionOptionsActionType, "Set catalog, schema, timezone or compression", flightAction((*service).setOptions)},
+	{flight.SetSessionOptionsActionType, "Set catalog, schema, timezone, compression or endpoints", flightAction((*service).setOptions)},
 	{flight.GetSessionOptionsActionType, "Return the session's options", flightAction((*service).getOptions)},
 	{flight.CloseSessionActionType, "End a session", flightAction((*service).closeSession)},
 	{inspect.Action, "Describe how tables are laid out, in JSON", (*service).inspectTables},

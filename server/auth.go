@@ -78,16 +78,21 @@ func (c Config) authenticate(ctx context.Context, method string) (context.Contex
 		}
 	}
 	id, err := c.Auth.Authenticate(ctx, offered)
-	if err == nil {
-		return auth.NewContext(ctx, id), nil
+	if err != nil {
+		return nil, refusalStatus(err)
 	}
+	return auth.NewContext(ctx, id), nil
+}
+
+// refusalStatus gives an error of package auth its code.
+func refusalStatus(err error) error {
 	if _, refused := errors.AsType[auth.Refusal](err); refused {
-		return nil, status.Error(codes.Unauthenticated, err.Error())
+		return status.Error(codes.Unauthenticated, err.Error())
 	}
 	if errors.Is(err, auth.ErrIssuerDown) {
-		return nil, status.Error(codes.Unavailable, err.Error())
+		return status.Error(codes.Unavailable, err.Error())
 	}
-	return nil, err
+	return err
 }
 
 // Handshake trades the call's credentials for a login token. Some drivers look for

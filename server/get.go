@@ -11,14 +11,11 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/exec"
-	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/proto"
 )
 
 // RowsAffectedKey is in the metadata of the empty result of a write that was sent as a ticket.
 const RowsAffectedKey = "rows_affected"
-
-var errCancelled = activity.Cancellation("the query was cancelled")
 
 // DoGet streams a result. Its ticket comes from GetFlightInfo, or is SQL text.
 func (s *service) DoGet(request *flight.Ticket, stream flight.FlightService_DoGetServer) error {
@@ -106,23 +103,4 @@ func (s *service) planText(ctx context.Context, ticket *proto.Ticket) (result, e
 		answer.schema = arrow.NewSchema(nil, new(arrow.NewMetadata([]string{RowsAffectedKey}, []string{strconv.FormatInt(rows, 10)})))
 	}
 	return answer, err
-}
-
-// cancel stops the streams of a flight that are running here. If there are none
-// it does not claim to have: they may be on another server, or yet to start.
-func (s *service) cancel(ctx context.Context, request *flight.CancelFlightInfoRequest) (*flight.CancelFlightInfoResult, error) {
-	if len(request.GetInfo().GetEndpoint()) == 0 {
-		return nil, fault.Invalid.Errorf("the flight to cancel has no endpoint")
-	}
-	outcome := flight.CancelStatusNotCancellable
-	for _, endpoint := range request.Info.Endpoint {
-		ticket, err := s.verifyTicket(ctx, endpoint.GetTicket().GetTicket())
-		if err != nil {
-			return nil, err
-		}
-		if s.Queries.Cancel(errCancelled, func(_ string, r *activity.Request) bool { return r.Ticket == ticket.Id }) {
-			outcome = flight.CancelStatusCancelled
-		}
-	}
-	return &flight.CancelFlightInfoResult{Status: outcome}, nil
 }

@@ -4,16 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	flightpb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/activity"
-	"github.com/shearwater-sql/shearwater/internal/arrowio"
 	"github.com/shearwater-sql/shearwater/internal/exec/split"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 	"github.com/shearwater-sql/shearwater/proto"
@@ -86,13 +82,10 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 		return nil, err
 	}
 	if len(d.ticket.Command) == 0 && len(d.ticket.Parameters) == 0 {
-		statement, err := s.prepareSQL(ctx, d.ticket.Sql, d.ticket.Options)
-		if err != nil {
-			return nil, err
-		}
-		return &flight.SchemaResult{Schema: serialize(arrowio.Schema(sentFields(d.ticket.Options, statement.Fields)))}, nil
+		_, d.schema, err = s.describeSQL(ctx, d.ticket.Sql, d.ticket.Options)
+	} else {
+		err = s.track(ctx, d.ticket, activity.Plan, func(ctx context.Context) error { return s.describe(ctx, d) })
 	}
-	err = s.describe(ctx, d)
 	return &flight.SchemaResult{Schema: d.schema}, err
 }
 
@@ -147,70 +140,4 @@ func (s *service) flightInfo(ctx context.Context, descriptor *flight.FlightDescr
 
 func newFlightInfo(descriptor *flight.FlightDescriptor, schema []byte, endpoints ...*flight.FlightEndpoint) *flight.FlightInfo {
 	return &flight.FlightInfo{Schema: schema, FlightDescriptor: descriptor, Endpoint: endpoints, TotalRecords: -1, TotalBytes: -1}
-}
-
-func (s *service) endpoint(ctx context.Context, ticket *proto.Ticket) (*flight.FlightEndpoint, error) {
-	lifetime, notes := ticketLifetime, []byte(nil)
-	if ticket.Part != nil {
-		lifetime, notes = partLifetime, []byte(repeatable)
-	}
-	expires := time.Now().Add(lifetime).Truncate(time.Second)
-	signed, err := s.signer.sign(ctx, ticket, expires)
-	if err != nil {
-		return nil, err
-	}
-	packed, err := pack(&flightpb.TicketStatementQuery{StatementHandle: signed})
-	return &flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: packed}, ExpirationTime: timestamppb.New(expires), AppMetadata: notes}, err
-}
-
-// verifyTicket returns the ticket that endpoint gave the caller.
-func (s *service) verifyTicket(ctx context.Context, packed []byte) (*proto.Ticket, error) {
-	message, _ := unpack(packed) // anything but a ticket fails to verify
-	query, _ := message.(*flightpb.TicketStatementQuery)
-	ticket := new(proto.Ticket)
-	_, err := s.signer.verify(ctx, query.GetStatementHandle(), ticket)
-	return ticket, err
-}
-
-func (s *service) renew(ctx context.Context, request *flight.RenewFlightEndpointRequest) (*flight.FlightEndpoint, error) {
-	ticket, err := s.verifyTicket(ctx, request.GetEndpoint().GetTicket().GetTicket())
-	if err != nil {
-		return nil, err
-	}
-	return s.endpoint(ctx, ticket)
-}
-
-// ListFlights lists the tables whose names match the criteria, if there are any.
-func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightService_ListFlightsServer) error {
-	ctx, filter := stream.Context(), &flightpb.CommandGetTables{}
-	if len(criteria.Expression) > 0 {
-		filter.TableNameFilterPattern = new(strings.ToValidUTF8(string(criteria.Expression), "\uFFFD"))
-	}
-	names, err := s.tableNames(ctx, filter)
-	if err != nil {
-		return err
-	}
-	n, err := s.session(ctx)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if name.Schema == catalog.SystemSchema {
-			continue // a client that copies every flight wants the data
-		}
-		schema := schemaUse{table: name.TableName}.serialized(s.columns(ctx, name, n.options()))
-		path := []string{name.Schema, strings.ToValidUTF8(name.Table, "\uFFFD")}
-		descriptor := &flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: path}
-		if name.Schema == overlay(defaultOptions, n.options())[plan.SchemaOption] {
-			descriptor.Path = path[1:]
-		}
-		info, err := s.flightInfo(ctx, descriptor, schema, &proto.Ticket{Sql: selectAll(path...), Options: n.options()})
-		if err != nil {
-			return err
-		}
-		if err := stream.Send(info); err != nil {
-			return err
-		}
-	}
-	return nil
 }

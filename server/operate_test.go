@@ -131,12 +131,15 @@ func TestEachStatementIsRecordedOnce(t *testing.T) {
 	_, planned := f.client.Execute(t.Context(), "SELEC")
 	_, prepared := f.client.Prepare(t.Context(), "SELECT x")
 	_, updated := f.client.ExecuteUpdate(t.Context(), "DROP TABLE people")
-	if planned == nil || prepared == nil || updated == nil {
-		t.Fatal(planned, prepared, updated)
+	_, described := f.client.GetExecuteSchema(t.Context(), "SELECT y")
+	_, listed := must(f.client.Client.ListFlights(t.Context(), &flight.Criteria{Expression: []byte("none")})).Recv()
+	if planned == nil || prepared == nil || updated == nil || described == nil || listed == nil {
+		t.Fatal(planned, prepared, updated, described, listed)
 	}
 	f.expect(f.rows("SELECT kind, state, row_count, error IS NULL, left(sql, 20) FROM system.queries ORDER BY started_at"), strings.Join([]string{
 		"read finished 2 true SELECT * FROM people", "metadata finished 1 true (CommandGetCatalogs)", "command finished 0 true CALL refresh()",
-		"plan failed 0 false SELEC", "plan failed 0 false SELECT x", "write failed 0 false DROP TABLE people", "read running 0 true SELECT kind, state, ",
+		"plan failed 0 false SELEC", "plan failed 0 false SELECT x", "write failed 0 false DROP TABLE people",
+		"plan failed 0 false SELECT y", "metadata finished 0 true (ListFlights)", "read running 0 true SELECT kind, state, ",
 	}, ";"))
 }
 
@@ -162,8 +165,9 @@ func TestOnlyALabelledCallEndsWithItsStatus(t *testing.T) {
 		return stream.Trailer().Get(StatusTrailer)
 	}
 	f.expect(fmt.Sprint(trailerOf(t.Context())), "[]")
-	trailer := trailerOf(f.labelled("mine"))[0]
-	asked := must(must(f.client.Client.DoAction(t.Context(), &flight.Action{Type: StatusAction, Body: []byte("mine")})).Recv())
+	label := strings.Repeat("longer than is kept ", 9) + "."
+	trailer := trailerOf(f.labelled(label))[0]
+	asked := must(must(f.client.Client.DoAction(t.Context(), &flight.Action{Type: StatusAction, Body: []byte(label)})).Recv())
 	for _, encoded := range [][]byte{[]byte(trailer), asked.Body} {
 		var s activity.Status
 		err := json.Unmarshal(encoded, &s)

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"google.golang.org/grpc/metadata"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/expr/calendar"
@@ -67,8 +66,8 @@ func (s *service) validOption(ctx context.Context, name, value string) (string, 
 func (s *service) headerOptions(ctx context.Context) (named options, err error) {
 	named = options{}
 	for name := range defaultOptions {
-		if values := metadata.ValueFromIncomingContext(ctx, name); len(values) > 0 && values[len(values)-1] != "" {
-			if named[name], err = s.validOption(ctx, name, values[len(values)-1]); err != nil {
+		if value := lastHeader(ctx, name); value != "" {
+			if named[name], err = s.validOption(ctx, name, value); err != nil {
 				return nil, fault.Invalid.Errorf("the header %q: %w", name, err)
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/shearwater-sql/shearwater/proto"
 )
 
+// prepareSQL plans a statement without its parameters.
 func (s *service) prepareSQL(ctx context.Context, sql string, o options) (*plan.Statement, error) {
 	session, err := s.plannerSession(ctx, o)
 	if err != nil {
@@ -24,21 +25,28 @@ func (s *service) prepareSQL(ctx context.Context, sql string, o options) (*plan.
 	return planner.Prepare(ctx, sql, session)
 }
 
+// describeSQL is prepareSQL as a query of the caller's. It returns the result's schema too.
+func (s *service) describeSQL(ctx context.Context, sql string, o options) (statement *plan.Statement, schema []byte, err error) {
+	err = s.track(ctx, &proto.Ticket{Sql: sql}, activity.Plan, func(ctx context.Context) (err error) {
+		if statement, err = s.prepareSQL(ctx, sql, o); err == nil {
+			schema = serialize(arrowio.Schema(sentFields(o, statement.Fields)))
+		}
+		return err
+	})
+	return statement, schema, err
+}
+
 // prepare plans the statement, because JDBC takes one without columns for an update.
 func (s *service) prepare(ctx context.Context, request *flightpb.ActionCreatePreparedStatementRequest) (*flightpb.ActionCreatePreparedStatementResult, error) {
 	n, err := s.session(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var statement *plan.Statement
-	err = s.track(ctx, &proto.Ticket{Sql: request.Query}, activity.Plan, func(ctx context.Context) (err error) {
-		statement, err = s.prepareSQL(ctx, request.Query, n.options())
-		return err
-	})
+	statement, schema, err := s.describeSQL(ctx, request.Query, n.options())
 	if err != nil {
 		return nil, err
 	}
-	handle, schema := &proto.Handle{Sql: request.Query}, serialize(arrowio.Schema(sentFields(n.options(), statement.Fields)))
+	handle := &proto.Handle{Sql: request.Query}
 	switch {
 	case statement.Setting != nil:
 		if err := offerCookie(ctx); err != nil {

@@ -10,8 +10,8 @@
 // A write is carried out by the one call that submits it (write.go, put.go). No
 // ticket holds one, so fetching a result never changes anything.
 //
-// Every statement is registered for as long as it runs (track.go), which is how it
-// is listed, limited, logged and cancelled.
+// Every call that looks at a table is registered for as long as it runs (track.go),
+// which is how it is listed, limited, logged and cancelled.
 //
 // It implements Flight's service directly. The Flight SQL layer in arrow-go
 // copies each record twice and cannot tell when gRPC has finished with one.

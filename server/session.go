@@ -13,8 +13,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	flightpb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"github.com/maypok86/otter/v2"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/metadata"
 
 	"github.com/shearwater-sql/shearwater/internal/auth"
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -128,22 +126,6 @@ func offerCookie(ctx context.Context) error {
 		return nil
 	}
 	return setCookie(ctx, http.Cookie{Name: clientCookie, Value: rand.Text()})
-}
-
-func cookie(ctx context.Context, name string) string {
-	request := http.Request{Header: http.Header{"Cookie": metadata.ValueFromIncomingContext(ctx, "cookie")}}
-	if found, err := request.Cookie(name); err == nil {
-		return found.Value
-	}
-	return ""
-}
-
-func setCookie(ctx context.Context, c http.Cookie) error {
-	return grpc.SetHeader(ctx, metadata.Pairs("set-cookie", c.String()))
-}
-
-func userAgentHas(ctx context.Context, product string) bool {
-	return strings.Contains(strings.Join(metadata.ValueFromIncomingContext(ctx, "user-agent"), " "), product)
 }
 
 // setOptions sets those of the options that are valid, and names the others.

@@ -25,8 +25,18 @@ const (
 	StatusTrailer = "query-status-bin"
 )
 
+var errRevoked = activity.Cancellation("the query was cancelled because its user's credentials or roles were changed or removed")
+
 // track does the work of a ticket's statement as one query of the caller's.
 func (s *service) track(ctx context.Context, ticket *proto.Ticket, kind activity.Kind, work func(context.Context) error) error {
+	if s.Auth != nil {
+		leased, release, err := s.Auth.Lease(ctx, errRevoked)
+		if err != nil {
+			return refusalStatus(err)
+		}
+		defer release()
+		ctx = leased
+	}
 	id := auth.FromContext(ctx)
 	request := activity.Request{User: id.Name, Subject: id.Subject(), Label: lastHeader(ctx, LabelHeader), SQL: ticket.Sql, Ticket: ticket.Id}
 	if client, ok := peer.FromContext(ctx); ok {
@@ -49,9 +59,9 @@ func (s *service) track(ctx context.Context, ticket *proto.Ticket, kind activity
 
 // queryStatus is StatusAction.
 func (s *service) queryStatus(ctx context.Context, body []byte) ([]byte, error) {
-	subject, label := auth.FromContext(ctx).Subject(), string(body)
+	subject, label := auth.FromContext(ctx).Subject(), activity.KeptLabel(string(body))
 	found := s.Queries.List(func(r *activity.Request) bool { return r.Subject == subject && r.Label == label })
-	if len(found) == 0 {
+	if label == "" || len(found) == 0 {
 		return nil, fault.NotFound.Errorf("none of your queries on this server has the label %.100q", label)
 	}
 	return json.Marshal(found[0].ForUser())
@@ -61,12 +71,4 @@ func (s *service) queryStatus(ctx context.Context, body []byte) ([]byte, error) 
 func (s *service) system(ctx context.Context) activity.View {
 	id := auth.FromContext(ctx)
 	return activity.View{Registry: s.Queries, User: id.Name, Subject: id.Subject(), IsAdministrator: id.IsAdministrator}
-}
-
-// lastHeader returns the value that was given last, or nothing.
-func lastHeader(ctx context.Context, name string) string {
-	if values := metadata.ValueFromIncomingContext(ctx, name); len(values) > 0 {
-		return values[len(values)-1]
-	}
-	return ""
 }

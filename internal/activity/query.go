@@ -42,7 +42,7 @@ func From(ctx context.Context) *Query {
 // Track does work as one query, and returns how that ended. If the query was
 // interrupted, the error says why.
 func (r *Registry) Track(ctx context.Context, request Request, kind Kind, work func(context.Context) error) (Status, error) {
-	request.SQL, request.Label = clip(request.SQL, maxTextBytes), clip(request.Label, maxLabelBytes)
+	request.SQL, request.Label = clip(request.SQL, maxTextBytes), KeptLabel(request.Label)
 	q := &Query{registry: r, id: newID(), request: request, started: time.Now(), kind: kind}
 	ctx, q.cancel = context.WithCancelCause(ctx)
 	defer q.cancel(nil)

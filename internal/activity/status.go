@@ -128,6 +128,9 @@ func outcomeOf(err error) State {
 	}
 }
 
+// KeptLabel returns as much of a label as a query keeps.
+func KeptLabel(label string) string { return clip(label, maxLabelBytes) }
+
 // clip returns valid text of bounded size, which does not keep a longer text alive.
 func clip(text string, bytes int) string {
 	if len(text) > bytes {

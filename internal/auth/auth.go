@@ -9,6 +9,7 @@
 // it expires: a call costs one SHA-256 and one look-up. Everything that follows
 // from the Rules, those memories included, lives in one directory, and the record
 // of failed logins lives outside it. To change the rules is to replace the directory.
+// A statement holds a lease on the grants that it uses, which such a change may end.
 //
 // No error or log line of this package quotes a credential.
 package auth
@@ -21,6 +22,7 @@ import (
 	"encoding/base64"
 	"net/netip"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -57,6 +59,9 @@ type Authenticator struct {
 	throttle  *throttle
 	// salt makes the digests of passwords useless outside this process.
 	salt string
+
+	leasing sync.Mutex
+	leases  map[*lease]struct{}
 }
 
 // New checks the rules and returns their authenticator. It contacts no issuer.
@@ -71,7 +76,7 @@ func New(rules Rules, options Options) (*Authenticator, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Authenticator{options: options, throttle: newThrottle(options.Now), salt: rand.Text()}
+	a := &Authenticator{options: options, throttle: newThrottle(options.Now), salt: rand.Text(), leases: map[*lease]struct{}{}}
 	a.directory.Store(directory)
 	return a, nil
 }

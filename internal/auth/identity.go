@@ -37,12 +37,10 @@ const (
 // and from that same user before a change of password.
 func (id Identity) Subject() string { return id.stamped }
 
-const stampMark = "#"
-
 // stamp reveals nothing: credentials are hashes that are salted, or of random tokens.
 func stamp(subject, credentials string) string {
 	sum := digestOf(credentials)
-	return subject + stampMark + hex.EncodeToString(sum[:8])
+	return subject + "#" + hex.EncodeToString(sum[:8])
 }
 
 // until returns the identity, ending no later than limit.

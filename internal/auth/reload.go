@@ -6,14 +6,20 @@ import (
 	"strings"
 )
 
-// Reload puts new rules in force from the next call on. If they are wrong, the old stay.
+// Reload puts new rules in force, and ends the leases that they do not uphold. If they
+// are wrong, the old stay.
 func (a *Authenticator) Reload(rules Rules) error {
 	d, err := newDirectory(rules, a.options.Now)
 	if err != nil {
 		return err
 	}
+	a.leasing.Lock()
+	defer a.leasing.Unlock()
 	d.inherit(a.directory.Load())
 	a.directory.Store(d)
+	for l := range a.leases {
+		l.review(d)
+	}
 	return nil
 }
 
@@ -30,13 +36,10 @@ func (d *directory) inherit(old *directory) {
 	}
 }
 
-// Knows reports whether the credentials behind an Identity.Subject are still accepted.
-func (a *Authenticator) Knows(subject string) bool { return a.directory.Load().knows(subject) }
-
-func (d *directory) knows(stamped string) bool {
-	subject := stamped[:max(0, strings.LastIndex(stamped, stampMark))]
-	credentials, known := d.credentialsOf(subject)
-	return known && stamp(subject, credentials) == stamped
+// knows reports whether the credentials that proved an identity are still accepted.
+func (d *directory) knows(id Identity) bool {
+	credentials, known := d.credentialsOf(id.subject)
+	return known && stamp(id.subject, credentials) == id.stamped
 }
 
 // credentialsOf returns a text that changes whenever the ways to log in as a subject do.

@@ -91,7 +91,7 @@ type loginClaims struct {
 func (a *Authenticator) LoginToken(id Identity) (string, error) {
 	// Otherwise a password that was changed a moment ago would buy a token of the new one's.
 	d := a.directory.Load()
-	if !d.knows(id.Subject()) {
+	if !d.knows(id) {
 		return "", errExpired
 	}
 	id = id.until(a.options.Now().Add(a.options.LoginLifetime))

@@ -31,7 +31,7 @@ const (
 	fewestSlots, mostSlots = 4, 128
 	// monitorPatience is how long an HTTP client may take to ask, or stay idle.
 	monitorPatience = time.Minute
-	// flushPatience keeps a log that nobody reads from holding up the stop.
+	// flushPatience keeps a log that nobody reads from holding up the start or the stop.
 	flushPatience = time.Second
 )
 
@@ -49,7 +49,9 @@ type Process struct {
 // Run serves until ctx ends or a signal says to stop. A second one ends the process.
 func (p Process) Run(ctx context.Context) error {
 	settings := p.Settings
-	slog.SetDefault(slog.New(logHandler(settings.Operation, p.Log)))
+	log := monitor.NewLog(logHandler(settings.Operation, p.Log))
+	slog.SetDefault(slog.New(log))
+	defer log.Flush(flushPatience)
 	// Tables are still listed while the last queries finish.
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
@@ -79,9 +81,8 @@ func (p Process) Run(ctx context.Context) error {
 	}
 	started()
 
-	log, metrics := &monitor.QueryLog{Handler: slog.Default().Handler(), Literals: settings.LogLiterals}, monitor.NewMetrics()
-	defer flush(log)
-	served.Queries = activity.New(limits(settings.Operation, served.Engine.MemoryLimit(), log.Observe, metrics.Observe))
+	queryLog, metrics := monitor.QueryLog{Log: log, Literals: settings.LogLiterals}, monitor.NewMetrics()
+	served.Queries = activity.New(limits(settings.Operation, served.Engine.MemoryLimit(), queryLog.Observe, metrics.Observe))
 	metrics.Watch(served.Queries, served.Engine, served.Catalog.Cache())
 	s, failed := server.New(served), make(chan error, 1)
 	if monitorAddress != nil {
@@ -95,9 +96,10 @@ func (p Process) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	log.Flush(flushPatience) // whoever waits for the address finds the log of the start complete
 	p.Listening(uriOf(listener, served.TLS))
 	go func() { failed <- s.Serve(listener) }()
-	go guards.reloadOn(ctx, hangups, served.Queries)
+	go guards.reloadOn(ctx, hangups)
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
@@ -117,15 +119,6 @@ func logHandler(o config.Operation, out io.Writer) slog.Handler {
 		return slog.NewJSONHandler(out, options)
 	}
 	return slog.NewTextHandler(out, options)
-}
-
-func flush(log *monitor.QueryLog) {
-	ctx, done := context.WithTimeout(context.Background(), flushPatience)
-	go func() {
-		defer done()
-		log.Flush()
-	}()
-	<-ctx.Done()
 }
 
 func limits(o config.Operation, budget int64, observers ...func(activity.Status)) activity.Config {

@@ -8,13 +8,10 @@ import (
 	"sync/atomic"
 
 	"github.com/shearwater-sql/shearwater/catalog"
-	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/auth"
 	"github.com/shearwater-sql/shearwater/internal/config"
 	"github.com/shearwater-sql/shearwater/server"
 )
-
-var errRevoked = activity.Cancellation("the query was cancelled because its user's credentials were changed or removed")
 
 // guards are the users and certificates, which can be replaced while the server runs.
 type guards struct {
@@ -53,14 +50,14 @@ func (g *guards) prepare(ctx context.Context, settings *config.Server) (*tls.Con
 
 // reloadOn reloads at each signal, until ctx ends. The files are not watched, since one
 // that is half written could be valid, and grant more than the whole.
-func (g *guards) reloadOn(ctx context.Context, signals <-chan os.Signal, queries *activity.Registry) {
+func (g *guards) reloadOn(ctx context.Context, signals <-chan os.Signal) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-signals:
 		}
-		if err := g.reload(ctx, queries); err != nil {
+		if err := g.reload(ctx); err != nil {
 			slog.Error("nothing was reloaded; the old users and certificates stay in force", "error", err)
 		} else {
 			slog.Info("reloaded users and certificates")
@@ -69,7 +66,7 @@ func (g *guards) reloadOn(ctx context.Context, signals <-chan os.Signal, queries
 }
 
 // reload replaces everything or nothing.
-func (g *guards) reload(ctx context.Context, queries *activity.Registry) error {
+func (g *guards) reload(ctx context.Context) error {
 	settings, err := g.settings.Reloaded()
 	if err != nil {
 		return err
@@ -82,7 +79,6 @@ func (g *guards) reload(ctx context.Context, queries *activity.Registry) error {
 		if err := g.users.Reload(settings.Rules); err != nil {
 			return err
 		}
-		queries.Cancel(errRevoked, func(_ string, r *activity.Request) bool { return !g.users.Knows(r.Subject) })
 	}
 	g.encryption.Store(encryption)
 	return nil

@@ -46,6 +46,7 @@ class Site:
         self.home = home
         write(home / "tables/t.parquet", {"n": range(1000)}, row_group_size=100)
         self.users = {"ana": ("first", "all"), "bo": ("first", "even"), "op": ("first", "operator")}
+        self.roles = ROLES
         self.settings = {"log-format": "json", "monitor-listen": "127.0.0.1:0", "writable": True}
 
     def configure(self):
@@ -53,7 +54,7 @@ class Site:
             name: {"password-hash": HASHES[password], "roles": [role]}
             for name, (password, role) in self.users.items()
         }
-        rules = {"users": users, "roles": ROLES, "admin-roles": ["operator"]}
+        rules = {"users": users, "roles": self.roles, "admin-roles": ["operator"]}
         (self.home / "config.yaml").write_text(json.dumps(self.settings | rules))
 
     @contextmanager
@@ -237,6 +238,37 @@ def test_users_are_reloaded(site):
         client.do_get(count, login).read_all()
         with pytest.raises(flight.FlightUnauthorizedError):
             client.do_get(info.endpoints[0].ticket, login)
+
+
+def test_a_reload_cancels_only_the_queries_that_lose_a_table(site):
+    write(site.home / "tables/other.parquet", {"n": [1]})
+    with site.serving():
+        client, login = site.plain("ana")
+        sql = "SELECT * FROM {}, generate_series(1, 1000000000000)"
+        tickets = (flight.Ticket(sql.format(table).encode()) for table in ("t", "other"))
+        kept, lost = (client.do_get(ticket, login) for ticket in tickets)
+        site.roles = ROLES | {"all": {"t": {"access": "write"}}}
+        site.configure()
+        assert site.reload()["level"] == "INFO"
+        with pytest.raises(flight.FlightCancelledError, match="roles"):
+            drain(lost)
+        running = flight.Ticket(b"SELECT sql FROM system.queries WHERE state = 'running'")
+        assert sql.format("t") in client.do_get(running, login).read_all()["sql"].to_pylist()
+        kept.cancel()
+
+
+def test_a_log_that_nobody_reads_holds_up_no_stop(site):
+    command = servers.shearwater_command(site.home / "tables")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            with flight.connect(process.stdout.readline().split()[-1].decode()) as client:
+                for _ in range(200):  # more than a pipe holds
+                    client.do_get(flight.Ticket(b"SELECT 1" + b" " * 2000)).read_all()
+            time.sleep(0.2)  # for the server to begin writing them
+            process.terminate()
+            assert process.wait(10) == 0
+        finally:
+            process.kill()
 
 
 def test_certificates_are_reloaded(site):

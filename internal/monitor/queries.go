@@ -1,0 +1,75 @@
+package monitor
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/shearwater-sql/shearwater/internal/activity"
+	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/planner/parse"
+)
+
+// A QueryLog writes one line for each query that ends.
+type QueryLog struct {
+	Log Log
+	// Literals keeps quoted text in the SQL, and the errors that may repeat it.
+	Literals bool
+}
+
+// Observe has the query's line made and written soon.
+func (l QueryLog) Observe(ended activity.Status) {
+	if l.Log.Enabled(context.Background(), levelOf(ended)) {
+		l.Log.later(func() error { return l.write(ended) })
+	}
+}
+
+// write leaves it to the handler to quote a client's text, so that it stays in its field.
+func (l QueryLog) write(s activity.Status) error {
+	if !l.Literals {
+		if s.SQL = parse.Redact(s.SQL); s.State == activity.Failed && quotingFaults[s.Fault] != "" {
+			s.Error = quotingFaults[s.Fault]
+		}
+	}
+	line := slog.NewRecord(s.Started.Add(s.Duration), levelOf(s), "query", 0)
+	line.AddAttrs(
+		slog.String("id", s.ID), slog.String("user", s.User), slog.String("client", s.Client),
+		slog.String("kind", string(s.Kind)), slog.String("outcome", string(s.State)),
+		slog.Float64("duration_ms", activity.Milliseconds(s.Duration)),
+		slog.Float64("queue_ms", activity.Milliseconds(s.QueueTime)),
+		slog.Float64("client_ms", activity.Milliseconds(s.ClientTime)),
+		slog.Int64("rows", s.Rows), slog.Int64("bytes_read", s.Figures.Bytes.Read),
+		slog.Int64("bytes_skipped", s.Skipped(s.Figures.Bytes)), slog.Int64("bytes_spilled", s.Figures.SpilledBytes),
+		slog.Int64("peak_memory_bytes", s.Figures.PeakMemory),
+	)
+	for _, field := range []slog.Attr{slog.String("label", s.Label), slog.String("error", s.Error), slog.String("sql", s.SQL)} {
+		if field.Value.String() != "" {
+			line.AddAttrs(field)
+		}
+	}
+	return l.Log.Handler.Handle(context.Background(), line)
+}
+
+// quotingFaults are those whose messages may quote a statement or a row, with what
+// is logged in their place.
+var quotingFaults = map[fault.Kind]string{
+	fault.Invalid:     "the statement is not valid",
+	fault.NotFound:    "the statement names something that does not exist",
+	fault.Unsupported: "the statement needs something that is not supported",
+	fault.Value:       "an expression failed on a value",
+}
+
+// levelOf raises the outcomes that an operator may have to act on.
+func levelOf(s activity.Status) slog.Level {
+	switch {
+	case s.State == activity.Refused || s.State == activity.TimedOut:
+		return slog.LevelWarn
+	case s.State != activity.Failed:
+		return slog.LevelInfo
+	case s.Fault == fault.Internal || s.Fault == fault.Damaged || s.Fault == fault.Misconfigured:
+		return slog.LevelError
+	case s.Fault == fault.Exhausted:
+		return slog.LevelWarn
+	default:
+		return slog.LevelInfo
+	}
+}

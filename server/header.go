@@ -1,0 +1,34 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+)
+
+// lastHeader returns the value that was given last, or nothing.
+func lastHeader(ctx context.Context, name string) string {
+	if values := metadata.ValueFromIncomingContext(ctx, name); len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
+}
+
+func cookie(ctx context.Context, name string) string {
+	request := http.Request{Header: http.Header{"Cookie": metadata.ValueFromIncomingContext(ctx, "cookie")}}
+	if found, err := request.Cookie(name); err == nil {
+		return found.Value
+	}
+	return ""
+}
+
+func setCookie(ctx context.Context, c http.Cookie) error {
+	return grpc.SetHeader(ctx, metadata.Pairs("set-cookie", c.String()))
+}
+
+func userAgentHas(ctx context.Context, product string) bool {
+	return strings.Contains(strings.Join(metadata.ValueFromIncomingContext(ctx, "user-agent"), " "), product)
+}
