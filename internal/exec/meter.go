@@ -66,7 +66,7 @@ func (m *Meter) sum() Figures {
 		sum.add(Figures{SpilledBytes: m.query.Spill.Spilled(), PeakMemory: m.query.Memory.Peak()})
 	}
 	for _, s := range m.scans {
-		sum.add(Figures{Totals: s.report.Totals(), Confidential: s.node.Policy != nil})
+		sum.add(Figures{Totals: s.report.TotalsOf(s.node), Confidential: s.node.Policy != nil})
 	}
 	return sum
 }

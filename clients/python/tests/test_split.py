@@ -101,6 +101,16 @@ def test_the_parts_are_pruned_and_balanced_and_make_up_the_result(lake, sql, siz
     assert pa.concat_tables(parts) == lake.planner.query(sql)
 
 
+def test_a_part_does_not_count_what_the_others_read_as_skipped(lake):
+    sql = "SELECT n AS counted FROM big"
+    column(lake.reader, split(lake.planner, sql))
+    figures = (
+        "SELECT row_groups_read, row_groups_total, bytes_skipped < bytes_read "
+        f"FROM system.queries WHERE sql = '{sql}'"
+    )
+    assert lake.reader.rows(figures) == [(3, 3, True)] * 4
+
+
 def test_the_option(lake):
     assert len(split(lake.planner, "TABLE big", endpoints="1")) == 1
     assert len(split(lake.planner, "TABLE big", endpoints="auto")) == 1

@@ -1,5 +1,10 @@
 package scan
 
+import (
+	"github.com/shearwater-sql/shearwater/catalog"
+	"github.com/shearwater-sql/shearwater/planner/plan"
+)
+
 // Totals are those of Figures that add up over scans, and can be had while they run.
 type Totals struct {
 	Files     Fraction `json:"files"`
@@ -37,4 +42,42 @@ func (r *Report) Totals() Totals {
 		Bytes:     Fraction{r.counts.BytesRead.Load(), r.visibleBytes()},
 		Progress:  Fraction{r.morselsDone.Load(), r.morsels.Load()},
 	}
+}
+
+// TotalsOf is Totals, except that a scan of only some files, such as a part of a split
+// query, is measured against its own share: it has not skipped what the others read.
+func (r *Report) TotalsOf(node *plan.Scan) Totals {
+	totals := r.Totals()
+	if node.Only == nil {
+		return totals
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	totals.Files.Total, totals.RowGroups.Total, totals.Bytes.Total = int64(len(node.Only)), 0, 0
+	for _, index := range node.Only {
+		file := r.footers.Files[index]
+		if file.Parquet == nil {
+			continue // the scan has yet to begin
+		}
+		for _, group := range r.footers.RowGroups[file.FirstRowGroup:][:len(file.Parquet.RowGroups)] {
+			if node.Span.Has(group) {
+				totals.RowGroups.Total++
+				totals.Bytes.Total += r.visibleBytesOf(group)
+			}
+		}
+	}
+	return totals
+}
+
+func (r *Report) visibleBytesOf(group catalog.RowGroup) (bytes int64) {
+	file := r.footers.Files[group.File].Parquet
+	if r.table.Hidden == nil {
+		return file.RowGroups[group.Index].Bytes
+	}
+	for _, column := range r.table.Columns {
+		if stored := r.footers.Source(column, group.File).Stored; stored != nil {
+			bytes += file.ColumnBytes(int(group.Index), stored)
+		}
+	}
+	return bytes
 }
