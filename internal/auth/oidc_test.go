@@ -83,7 +83,15 @@ func TestKeyRotation(t *testing.T) {
 	f, issuer := startWithIssuer(t, OIDC{})
 	f.admit("Bearer "+issuer.Token(ana(nil)), "oidc:ana")
 	issuer.Rotate()
-	f.admit("Bearer "+issuer.Token(ana(nil)), "oidc:ana")
+	// The library shares a request for keys until a moment after it has been answered.
+	rotated := "Bearer " + issuer.Token(ana(nil))
+	for range 100 {
+		if _, err := f.directory.Load().verifyIssued(t.Context(), strings.TrimPrefix(rotated, "Bearer ")); err == nil {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	f.admit(rotated, "oidc:ana")
 
 	ofWithdrawnKey := issuer.Token(ana(nil))
 	issuer.Rotate()

@@ -157,7 +157,11 @@ func (c AggregateCall) String() string {
 func (c WindowCall) String() string { return call(c.Function.Name, c.Distinct, c.Args, nil, c.Filter) }
 
 func (w *Window) String() string {
-	return "Window [" + list(w.Calls) + "]" + clause("partition by", w.PartitionBy) + clause("order by", w.OrderBy)
+	text := "Window [" + list(w.Calls) + "]" + clause("partition by", w.PartitionBy) + clause("order by", w.OrderBy)
+	if w.FirstOnly {
+		text += ", for the first rows"
+	}
+	return text
 }
 
 func (k SortKey) String() string {

@@ -42,6 +42,8 @@ type Window struct {
 	PartitionBy []*expr.Expr
 	OrderBy     []SortKey
 	Calls       []WindowCall
+	// FirstOnly means that only the first row of each partition is wanted. Others may be left out.
+	FirstOnly bool
 }
 
 // A WindowCall is a window function, or an aggregate over a frame.

@@ -4,7 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
+	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
@@ -12,13 +14,40 @@ import (
 // their other columns afterwards, beats reading all columns as the scan goes.
 const mostFetched = 2000
 
-// pushLimits tells sorts and scans how few of their rows are wanted.
+// pushLimits tells sorts, scans and windows how few of their rows are wanted.
 func (r *rewriter) pushLimits(node plan.Node) plan.Node {
 	eachInput(node, r.pushLimits)
 	if limit, isLimit := node.(*plan.Limit); isLimit && limit.Count > 0 && limit.Count <= math.MaxInt64-limit.Offset {
 		limit.Input = r.limited(limit.Input, limit.Offset+limit.Count)
 	}
+	if filter, isFilter := node.(*plan.Filter); isFilter {
+		if window, isWindow := filter.Input.(*plan.Window); isWindow {
+			window.FirstOnly = keepsFirstOnly(filter.Predicate, window)
+		}
+	}
 	return node
+}
+
+// keepsFirstOnly reports whether predicate passes no row of a window but those
+// numbered 1, and cannot tell if others are missing.
+func keepsFirstOnly(predicate *expr.Expr, w *plan.Window) bool {
+	if len(w.Calls) != 1 || w.Calls[0].Function.Name != "row_number" || len(w.PartitionBy) == 0 || len(w.Input.Columns()) == 0 ||
+		slices.ContainsFunc(w.Expressions(), func(e **expr.Expr) bool { return !isSafe(*e) }) {
+		return false
+	}
+	for _, e := range expr.Conjuncts(predicate) {
+		if !isSafe(e) {
+			return false
+		}
+		if e.Op != expr.OpCompare || e.Args[0].Op != expr.OpColumn || e.Args[0].Column != w.Calls[0].Output.Column {
+			continue
+		}
+		boundIs := func(n int64) bool { return e.Args[1].Equal(expr.Constant(vector.One(types.Int64, n))) }
+		if e.Comparison == expr.Less && boundIs(2) || (e.Comparison == expr.Equal || e.Comparison == expr.LessOrEqual) && boundIs(1) {
+			return true
+		}
+	}
+	return false
 }
 
 // limited returns a node with the same first rows as node, and perhaps no more.

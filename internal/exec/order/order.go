@@ -160,9 +160,14 @@ func (s *sort) keysOf(rows *vector.Batch) []*vector.Vector {
 
 // comparer orders rows by as many keys as a has. Both sides are flat.
 func (s *sort) comparer(a, b []*vector.Vector) vector.Comparer {
+	return NewRowComparer(func(key int) plan.Ordering { return s.keys[key].Ordering }, a, b)
+}
+
+// NewRowComparer orders the rows of flat keys a against those of b.
+func NewRowComparer(ordering func(key int) plan.Ordering, a, b []*vector.Vector) vector.Comparer {
 	keys := make([]vector.Comparer, len(a))
 	for k := range keys {
-		keys[k] = NewComparer(s.keys[k].Ordering, a[k], b[k])
+		keys[k] = NewComparer(ordering(k), a[k], b[k])
 	}
 	return func(i, j int) int {
 		for _, compare := range keys {

@@ -33,6 +33,9 @@ func New(q *flow.Query, node *plan.Window, input flow.Operator) flow.Operator {
 	if len(keys) == 0 && !slices.ContainsFunc(node.Calls, func(c plan.WindowCall) bool { return c.Function.Name != "row_number" }) {
 		return number(len(node.Calls), input)
 	}
+	if node.FirstOnly {
+		input = keepLeaders(node, input)
+	}
 	return func(out flow.Sink) error {
 		return order.Partitions(q, input, node.Input.Columns(), keys, len(node.PartitionBy), func(w *flow.Worker, push flow.Push) flow.Push {
 			e := &evaluation{worker: w, node: node, evaluators: map[*expr.Expr]*expr.Evaluator{}}
