@@ -66,6 +66,16 @@ func New(config Config) *Engine {
 // AwaitWarm returns once the engine has nothing left to bring into the cache.
 func (e *Engine) AwaitWarm() { e.warmer.Wait() }
 
+// NewAccount returns an account for what is held on a query's behalf outside the
+// engine, so that operators spill to make room for it. The caller closes it.
+func (e *Engine) NewAccount(ctx context.Context) *memory.Account { return e.queries.ChildFor(ctx) }
+
+// MemoryLimit returns the size of the budget that queries share.
+func (e *Engine) MemoryLimit() int64 { return e.config.Memory.Limit() }
+
+// MemoryUsed returns how much of it is held in all, and how much of that by queries.
+func (e *Engine) MemoryUsed() (all, queries int64) { return e.config.Memory.Used(), e.queries.Used() }
+
 // Run runs a statement, and calls emit with each record of its result, in order
 // and one at a time. The query waits while emit does, and stops when emit fails
 // or ctx ends. Emit must release each record, and may do so after Run returns.

@@ -78,11 +78,7 @@ func (c *chunk) replay(w *flow.Worker, positions []int, push flow.Push) (err err
 			return err
 		}
 	}
-	wanted := &vector.Batch{Len: c.rows, Columns: make([]*vector.Vector, len(positions))}
-	for i, position := range positions {
-		wanted.Columns[i] = all.Columns[position]
-	}
-	return w.PushAll(push, wanted)
+	return w.PushAll(push, &vector.Batch{Len: c.rows, Columns: flow.Pick(all.Columns, positions)})
 }
 
 func (s *sharedRows) compute() error {

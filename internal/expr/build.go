@@ -29,6 +29,14 @@ func constantOf[T any](t *types.Type, value T) *Expr { return Constant(vector.On
 // Null is the NULL of a type.
 func Null(t *types.Type) *Expr { return Constant(vector.AllNull(nil, t, 1)) }
 
+// Bool is True or False.
+func Bool(value bool) *Expr {
+	if value {
+		return True
+	}
+	return False
+}
+
 // Int is an integer if n fits one, and otherwise a bigint.
 func Int(n int64) *Expr {
 	if n == int64(int32(n)) {

@@ -2,13 +2,7 @@ package expr
 
 import (
 	"cmp"
-	"hash/maphash"
-	"math/bits"
-	"math/rand/v2"
-	"slices"
-	"sort"
 
-	"github.com/shearwater-sql/shearwater/internal/expr/sieve"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/memory"
@@ -117,101 +111,5 @@ func compareGenerally(op Comparison, results []bool, a, b *vector.Vector) {
 	order, accepted, last := vector.NewComparer(a, b), acceptedOrders[op], b.Len()-1
 	for i := range results {
 		results[i] = accepted[order(i, min(i, last))+1]
-	}
-}
-
-// A probe sets found to whether each row of a flat vector is in some set.
-type probe func(v *vector.Vector, found []bool)
-
-// newProbe returns the probe for values that are sorted and distinct.
-func newProbe(arena *memory.Arena, values *vector.Vector) probe {
-	switch values.Type.Layout() {
-	case types.Int32s:
-		return integerProbe(arena, vector.Values[int32](values))
-	case types.Int64s:
-		return integerProbe(arena, vector.Values[int64](values))
-	case types.Strings:
-		return hashProbe(arena, vector.Values[string](values), sketchTexts, func(s string) uint64 { return maphash.String(hashSeed, s) })
-	default:
-		return func(v *vector.Vector, found []bool) {
-			order := vector.NewComparer(v, values)
-			for i := range found {
-				_, found[i] = sort.Find(values.Len(), func(j int) int { return order(i, j) })
-			}
-		}
-	}
-}
-
-func integerProbe[T int32 | int64](arena *memory.Arena, members []T) probe {
-	// A bitmap of this span stays in the core's cache.
-	const widestBitmap = 1 << 21
-	if len(members) == 0 || uint64(members[len(members)-1])-uint64(members[0]) >= widestBitmap {
-		return hashProbe(arena, members, sketchIntegers[T], func(n T) uint64 { return mix(uint64(n)) })
-	}
-	low := uint64(members[0])
-	set := sieve.NewBitmap(low, uint64(members[len(members)-1])-low, func(words int) []uint64 { return memory.Zeroed[uint64](arena, words) })
-	sieve.Add(set, members)
-	return func(v *vector.Vector, found []bool) { sieve.Test(set, vector.Values[T](v), found) }
-}
-
-// mix is seeded, so that no list can be made to collide.
-func mix(n uint64) uint64 {
-	hi, lo := bits.Mul64(n^mixSeed, goldenRatio)
-	return hi ^ lo
-}
-
-var mixSeed = rand.Uint64()
-
-// A sketch is sketchBits of a value that are far cheaper than its hash.
-const sketchBits = 13
-
-func sketchIntegers[T int32 | int64](sketches []uint16, values []T) {
-	for i, n := range values {
-		sketches[i] = uint16(uint64(n) * goldenRatio >> (64 - sketchBits))
-	}
-}
-
-func sketchTexts(sketches []uint16, values []string) {
-	for i, s := range values {
-		word := uint64(len(s))
-		if s != "" {
-			word = word<<24 | uint64(s[0])<<16 | uint64(s[len(s)/2])<<8 | uint64(s[len(s)-1])
-		}
-		sketches[i] = uint16(word * goldenRatio >> (64 - sketchBits))
-	}
-}
-
-// hashProbe looks up only the values whose sketch is some member's.
-func hashProbe[T comparable](arena *memory.Arena, members []T, sketch func([]uint16, []T), hash func(T) uint64) probe {
-	const fewMembers = 6 // for which comparing with each is quicker than hashing
-	if len(members) <= fewMembers {
-		return func(v *vector.Vector, found []bool) {
-			for i, value := range vector.Values[T](v) {
-				found[i] = slices.Contains(members, value)
-			}
-		}
-	}
-	// Each slot holds a member's position plus one, and at most a quarter are used.
-	slots := memory.Zeroed[int32](arena, 4<<bits.Len(uint(len(members))))
-	find := func(value T) *int32 {
-		for at := hash(value); ; at++ {
-			if slot := &slots[at&uint64(len(slots)-1)]; *slot == 0 || members[*slot-1] == value {
-				return slot
-			}
-		}
-	}
-	possible, sketches := memory.Zeroed[bool](arena, 1<<sketchBits), memory.Alloc[uint16](arena, max(len(members), 256))
-	sketch(sketches, members)
-	for i, member := range members {
-		*find(member), possible[sketches[i]] = int32(i+1), true
-	}
-	return func(v *vector.Vector, found []bool) {
-		for values := range slices.Chunk(vector.Values[T](v), len(sketches)) {
-			sketch(sketches, values)
-			for i, value := range values {
-				found[i] = possible[sketches[i]] && *find(value) != 0
-			}
-			found = found[len(values):]
-		}
 	}
 }

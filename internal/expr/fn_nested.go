@@ -148,13 +148,3 @@ func mapValue(c *call) (_ *Expr, err error) {
 		return entries.Children[1], func(i int) int32 { return search(order, spans[i], i) }
 	}))
 }
-
-// search returns the first element of a span that equals row i, or -1.
-func search(order vector.Comparer, span types.Span, i int) int32 {
-	for at := span.Start; at < span.Start+span.Len; at++ {
-		if order(int(at), i) == 0 {
-			return at
-		}
-	}
-	return -1
-}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
-	"github.com/shearwater-sql/shearwater/internal/fault"
 )
 
 // And is the conjunction of boolean arguments. Their order is kept: a later one
@@ -41,19 +40,12 @@ func flatten(op Op, args []*Expr) []*Expr {
 func connect(op Op, args []*Expr) *Expr {
 	switch len(args) {
 	case 0:
-		return boolean(op == OpAnd)
+		return Bool(op == OpAnd)
 	case 1:
 		return args[0]
 	default:
 		return &Expr{Op: op, Type: types.Bool, Args: args}
 	}
-}
-
-func boolean(value bool) *Expr {
-	if value {
-		return True
-	}
-	return False
 }
 
 // Conjuncts returns the conditions that e joins with AND: none for nil or True.
@@ -95,79 +87,4 @@ func mapped[A, B any](from []A, f func(A) B) []B {
 		to[i] = f(a)
 	}
 	return to
-}
-
-// Case takes condition, result, condition, result, ... and then what results
-// otherwise, which is NULL if it is left out.
-func (env *Env) Case(args []*Expr) (*Expr, error) {
-	args = slices.Clone(args)
-	if len(args)%2 == 0 {
-		args = append(args, Null(types.Unknown))
-	}
-	results, err := env.unify("CASE", caseResults(args))
-	if err != nil {
-		return nil, err
-	}
-	for i := 0; i+1 < len(args); i += 2 {
-		if !isImplicit(args[i].Type, types.Bool) {
-			return nil, fault.Invalid.Errorf("argument of CASE/WHEN must be boolean, not %s", args[i].Type)
-		}
-		if args[i], err = env.Cast(args[i], types.Bool); err != nil {
-			return nil, err
-		}
-		args[i+1] = results[i/2]
-	}
-	args[len(args)-1] = results[len(results)-1]
-	return choose(args), nil
-}
-
-// caseResults picks the results out of the arguments of a CASE.
-func caseResults[T any](args []T) []T {
-	var results []T
-	for i := 1; i < len(args); i += 2 {
-		results = append(results, args[i])
-	}
-	return append(results, args[len(args)-1])
-}
-
-// choose is Case on arguments that have the right types.
-func choose(args []*Expr) *Expr {
-	var kept []*Expr
-	for ; len(args) > 1 && !args[0].IsTrue(); args = args[2:] {
-		if !args[0].isConstant() {
-			kept = append(kept, args[0], args[1])
-		}
-	}
-	otherwise := args[min(1, len(args)-1)]
-	if kept == nil {
-		return otherwise
-	}
-	return &Expr{Op: OpCase, Type: otherwise.Type, Args: append(kept, otherwise)}
-}
-
-// Coalesce is the first of its arguments that is not NULL.
-func (env *Env) Coalesce(args []*Expr) (*Expr, error) {
-	if len(args) == 0 {
-		return nil, fault.Invalid.Errorf("COALESCE needs an argument")
-	}
-	args, err := env.unify("COALESCE", args)
-	if err != nil {
-		return nil, err
-	}
-	return coalesce(args), nil
-}
-
-func coalesce(args []*Expr) *Expr {
-	t := args[0].Type
-	if last := slices.IndexFunc(args, (*Expr).isValue); last >= 0 {
-		args = args[:last+1]
-	}
-	switch args = slices.DeleteFunc(slices.Clone(args), (*Expr).isNull); len(args) {
-	case 0:
-		return Null(t)
-	case 1:
-		return args[0]
-	default:
-		return &Expr{Op: OpCoalesce, Type: t, Args: args}
-	}
 }

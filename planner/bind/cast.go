@@ -57,8 +57,6 @@ func (c *clause) cast(node *pg.TypeCast) *expr.Expr {
 	}
 }
 
-const maxListNesting = 16
-
 // convert binds JDBC's CONVERT(value, SQL_TYPE).
 func (c *clause) convert(value *pg.Node, sqlType string, location int32) *expr.Expr {
 	name := strings.TrimPrefix(strings.ToLower(sqlType), "sql_")

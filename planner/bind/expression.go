@@ -151,18 +151,11 @@ func (c *clause) constant(node *pg.A_Const) *expr.Expr {
 	case *pg.A_Const_Sval:
 		return expr.Literal(value.Sval.GetSval())
 	case *pg.A_Const_Boolval:
-		return boolean(value.Boolval.GetBoolval())
+		return expr.Bool(value.Boolval.GetBoolval())
 	default:
 		refuseIf(!node.Isnull, "a bit string")
 		return expr.Null(types.Unknown)
 	}
-}
-
-func boolean(value bool) *expr.Expr {
-	if value {
-		return expr.True
-	}
-	return expr.False
 }
 
 func (c *clause) column(path []string, location int32) *expr.Expr {
@@ -182,68 +175,6 @@ func (c *clause) column(path []string, location int32) *expr.Expr {
 		column.value = c.at(location)(c.env.Field(column.value, field))
 	}
 	return owner.see(column, location)
-}
-
-func (c *clause) logic(node *pg.BoolExpr) *expr.Expr {
-	switch node.Boolop {
-	case pg.BoolExprType_AND_EXPR:
-		return expr.And(c.inTurn(node.Args, c.condition, c.isNot(expr.False))...)
-	case pg.BoolExprType_OR_EXPR:
-		return expr.Or(c.inTurn(node.Args, c.condition, c.isNot(expr.True))...)
-	default:
-		return expr.Not(c.condition(node.Args[0]))
-	}
-}
-
-func negatedIf(negate bool, e *expr.Expr) *expr.Expr {
-	if negate {
-		return expr.Not(e)
-	}
-	return e
-}
-
-// nullTest asks of a written row whether all its fields are NULL, or none is.
-func (c *clause) nullTest(node *pg.NullTest) *expr.Expr {
-	tests := c.row(node.Arg)
-	for i, field := range tests {
-		tests[i] = negatedIf(node.Nulltesttype == pg.NullTestType_IS_NOT_NULL, expr.IsNull(field))
-	}
-	return expr.And(tests...)
-}
-
-func (c *clause) booleanTest(node *pg.BooleanTest) *expr.Expr {
-	test, arg := node.Booltesttype.String(), c.condition(node.Arg)
-	is := expr.IsNull(arg)
-	if !strings.HasSuffix(test, "UNKNOWN") {
-		is = c.at(node.Location)(c.env.Compare(expr.NotDistinct, arg, boolean(strings.HasSuffix(test, "TRUE"))))
-	}
-	return negatedIf(strings.Contains(test, "_NOT_"), is)
-}
-
-func (c *clause) caseOf(node *pg.CaseExpr) *expr.Expr {
-	var subject *expr.Expr
-	if node.Arg != nil {
-		subject = c.settled(c.expression(node.Arg))
-	}
-	defer c.dropGuards(len(c.guards))
-	var args []*expr.Expr
-	for _, branch := range node.Args {
-		when := branch.GetCaseWhen()
-		var condition *expr.Expr
-		if subject == nil {
-			condition = c.condition(when.Expr)
-		} else {
-			condition = c.compare(when.Location, expr.Equal, subject, c.expression(when.Expr))
-		}
-		c.guards = append(c.guards, guard{value: condition})
-		args = append(args, condition, c.expression(when.Result))
-		c.guards[len(c.guards)-1].goesOn = c.isNot(expr.True)
-	}
-	otherwise := expr.Null(types.Unknown)
-	if node.Defresult != nil {
-		otherwise = c.expression(node.Defresult)
-	}
-	return c.construct(node.Location, append(args, otherwise), c.env.Case)
 }
 
 func (c *clause) indirection(node *pg.A_Indirection) *expr.Expr {

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/expr"
@@ -13,21 +12,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
-
-// A listing is a table about the catalog. Its rows hold strings, ints and nils.
-type listing struct {
-	fields []types.Field
-	rows   func(b *binder) [][]any
-}
-
-func fieldsOf(t *types.Type, names ...string) (fields []types.Field) {
-	for _, name := range names {
-		fields = append(fields, types.Field{Name: name, Type: t})
-	}
-	return fields
-}
-
-func texts(names ...string) []types.Field { return fieldsOf(types.Text, names...) }
 
 var (
 	tableKey      = texts("table_catalog", "table_schema", "table_name")
@@ -65,48 +49,6 @@ func (b *binder) informationTable(name string, location int32) relation {
 		return empty
 	}
 	return b.list(table.fields, table.rows(b))
-}
-
-func (b *binder) list(fields []types.Field, rows [][]any) relation {
-	values := &plan.Values{}
-	for _, field := range fields {
-		values.Output = append(values.Output, b.build.New(field.Name, field.Type))
-	}
-	setRows(values, rows)
-	return relationOf(values)
-}
-
-func setRows(values *plan.Values, rows [][]any) {
-	// Most cells repeat, and can share their constant.
-	known := make([]map[any]*expr.Expr, len(values.Output))
-	for i, column := range values.Output {
-		known[i] = map[any]*expr.Expr{nil: expr.Null(column.Type)}
-	}
-	for _, row := range rows {
-		cells := make([]*expr.Expr, len(row))
-		for i, cell := range row {
-			if cells[i] = known[i][cell]; cells[i] == nil {
-				cells[i] = cellOf(cell)
-				known[i][cell] = cells[i]
-			}
-		}
-		values.Rows = append(values.Rows, cells)
-	}
-}
-
-func cellOf(cell any) *expr.Expr {
-	switch cell := cell.(type) {
-	case int:
-		return expr.Int(int64(cell))
-	case int64:
-		return expr.Constant(vector.One(types.Int64, cell))
-	case float64:
-		return expr.Constant(vector.One(types.Float64, cell))
-	case time.Time:
-		return expr.Constant(vector.One(types.TimestampTZ, cell.UnixMicro()))
-	default:
-		return expr.Text(cell.(string))
-	}
 }
 
 func (b *binder) schemaRows() (rows [][]any) {
@@ -167,6 +109,14 @@ func (b *binder) isReadable(name catalog.Relation) bool {
 	return fields != nil
 }
 
+// narrowListing notes the condition on input, if that is a use of information_schema.columns.
+func (b *binder) narrowListing(input plan.Node, condition *expr.Expr) {
+	values, _ := input.(*plan.Values)
+	if _, isUnlisted := b.unlisted[values]; isUnlisted {
+		b.unlisted[values] = condition
+	}
+}
+
 // listColumns fills in each use of information_schema.columns. That opens tables, so it
 // waits until the condition is known, which usually names one.
 func (b *binder) listColumns() {
@@ -177,7 +127,7 @@ func (b *binder) listColumns() {
 
 // wantedRelations applies what a condition, which may be nil, says of the columns of tableKey alone.
 func wantedRelations(all []catalog.Relation, key []plan.Column, condition *expr.Expr) (wanted []catalog.Relation) {
-	test := expr.And(slices.DeleteFunc(slices.Clone(expr.Conjuncts(condition)), func(e *expr.Expr) bool {
+	test := expr.And(slices.DeleteFunc(expr.Conjuncts(condition), func(e *expr.Expr) bool {
 		return !plan.SetOf(key...).Covers(e) || e.MayFail() || e.IsVolatile()
 	})...)
 	schemas, tables := make([]string, len(all)), make([]string, len(all))
@@ -211,50 +161,4 @@ func (b *binder) columnRows(relations []catalog.Relation) (rows [][]any) {
 		}
 	}
 	return rows
-}
-
-func (b *binder) show(what string) relation {
-	switch what {
-	case "tables":
-		return b.informationTable("tables", nowhere)
-	case "schemas":
-		return b.informationTable("schemata", nowhere)
-	default:
-		if value, isOption := b.option(what); isOption {
-			return b.list(texts(what), [][]any{{value}})
-		}
-		refuse("SHOW " + b.statement.Name(what))
-		return relation{}
-	}
-}
-
-// describe lists the columns of a table or query.
-func (b *binder) describe(r relation) relation {
-	var rows [][]any
-	for _, column := range r.columns {
-		rows = append(rows, []any{column.name, column.value.Type.String(), yesOrNo(!isNotNull(r.node, column.value))})
-	}
-	return b.list(texts("column_name", "data_type", "is_nullable"), rows)
-}
-
-// isNotNull reports whether a value is a table's NOT NULL column, which node only selects.
-func isNotNull(node plan.Node, value *expr.Expr) bool {
-	if value.Op != expr.OpColumn {
-		return false
-	}
-	switch node := node.(type) {
-	case *plan.Scan:
-		return node.Sources[value.Column] != nil && node.Sources[value.Column].NotNull()
-	case *plan.Project:
-		return slices.ContainsFunc(node.Outputs, func(a plan.Assignment) bool { return a.Column.Column == value.Column && isNotNull(node.Input, a.Value) })
-	default:
-		return false
-	}
-}
-
-func yesOrNo(yes bool) string {
-	if yes {
-		return "YES"
-	}
-	return "NO"
 }

@@ -127,23 +127,3 @@ func (b *binder) supply(write *plan.Write, input plan.Node, values []*expr.Expr)
 	}
 	write.Input = project
 }
-
-func (b *binder) delete(stmt *pg.DeleteStmt) *plan.Write {
-	refuseIf(len(stmt.ReturningList) > 0, "RETURNING")
-	d := b.destinationOf(stmt.Relation)
-	write, outer := b.rewrite(plan.Delete, d), b.defineCTEs(stmt.WithClause, &scope{})
-	scan := b.scan(write.Snapshot)
-	rows := b.aliased(relationOf(scan).knownAs(d.Name), stmt.Relation.Alias)
-	scan.RowID = b.build.New("row", types.Int64)
-	if len(stmt.UsingClause) > 0 {
-		others := b.from(stmt.UsingClause, outer)
-		rows = relation{newJoin(plan.Inner, scan, others.node), b.sideBySide(rows.columns, others.columns)}
-	}
-	joined := b.forEachRun(rows.node)
-	doomed := b.filter(joined, "WHERE", stmt.WhereClause, &scope{outer: outer, columns: rows.columns})
-	write.Input = &plan.Project{Unary: plan.Unary{Input: doomed}, Outputs: plan.Keep([]plan.Column{scan.RowID})}
-	if joined != plan.Node(scan) {
-		write.Input = distinct(write.Input)
-	}
-	return write
-}

@@ -15,6 +15,7 @@ const (
 	maxJoinedRelations = 250
 	maxWindows         = 100
 	maxTypeFields      = 20_000
+	maxListNesting     = 16
 	// An expression may have spareTerms, and termsPerToken for each token of the statement.
 	spareTerms, termsPerToken = 20_000, 4
 )
@@ -35,9 +36,7 @@ func (b *binder) countRelation() {
 // checkSize ends the binding of a statement that is too large, or no longer wanted.
 func (b *binder) checkSize() {
 	limit(b.build.Count(), maxColumns, "columns, counting those of every table and subquery")
-	if err := b.ctx.Err(); err != nil {
-		fault.Raise(err)
-	}
+	fault.Check(b.ctx.Err())
 }
 
 // size checks and returns the number of terms in e, counting shared ones at each use.

@@ -43,6 +43,29 @@ func (b *binder) refresh(bound *plan.Statement, arguments []*pg.Node) {
 	bound.Effect = func(ctx context.Context) error { return tables.Refresh(ctx, name) }
 }
 
+func (b *binder) optimize(bound *plan.Statement, arguments []*pg.Node) {
+	named := slices.IndexFunc(append(slices.Clip(arguments), nil), func(n *pg.Node) bool { return n == nil || n.GetNamedArgExpr() != nil })
+	write := b.rewrite(plan.Optimize, b.destination(b.tableArgument(arguments[:named]), nowhere))
+	given := options{}
+	for _, argument := range arguments[named:] {
+		option := argument.GetNamedArgExpr()
+		if option == nil {
+			b.invalid(nowhere, "what follows the table must be named, as in sort_by => 'a'")
+		}
+		b.addOption(given, option.Name, option.Arg, option.Location)
+	}
+	if len(given) > 0 {
+		_, repartitions := given[partitionBy]
+		refuseIf(repartitions, "changing "+partitionBy+" without CREATE OR REPLACE TABLE")
+		write.Relayout = new(b.laidOut(write, given).Layout)
+	}
+	bound.Root = write
+}
+
+func (b *binder) vacuum(bound *plan.Statement, arguments []*pg.Node) {
+	bound.Root = b.change(plan.Vacuum, b.destination(b.tableArgument(arguments), nowhere))
+}
+
 // tableArgument reads a procedure's one argument: a string that holds a table's
 // name as FROM would spell it.
 func (b *binder) tableArgument(arguments []*pg.Node) catalog.TableName {

@@ -42,20 +42,6 @@ type scope struct {
 	finders map[[3]string]*finder[entry]
 }
 
-// matching returns the items with a name, in any case. Exact matches win.
-func matching[T any](items []T, name string, nameOf func(T) string) (found []T) {
-	exact := false
-	for _, item := range items {
-		switch candidate := nameOf(item); {
-		case candidate == name && !exact:
-			found, exact = []T{item}, true
-		case candidate == name || !exact && strings.EqualFold(candidate, name):
-			found = append(found, item)
-		}
-	}
-	return found
-}
-
 func entryName(e entry) string { return e.name }
 
 // visible returns the columns that need no qualifier.
@@ -132,29 +118,6 @@ func (b *binder) notFound(s *scope, path []string, location int32) {
 		b.raise(location, fault.NotFound.Errorf("table %q is not in the FROM clause%s", table, fault.Suggest(table, slices.Compact(tables))))
 	}
 	b.raise(location, fault.NotFound.Errorf("column %q does not exist%s", strings.Join(path, "."), fault.Suggest(name, names)))
-}
-
-// words returns the strings in a list of names, up to any *.
-func words(nodes []*pg.Node) (parsed []string) {
-	for _, node := range nodes {
-		if word := node.GetString_(); word != nil {
-			parsed = append(parsed, word.Sval)
-		}
-	}
-	return parsed
-}
-
-func (b *binder) path(ref *pg.ColumnRef) []string {
-	return b.statement.Path(words(ref.Fields), ref.Location)
-}
-
-// builtinName returns the name of a function, type or operator, without its schema.
-func (b *binder) builtinName(nodes []*pg.Node) string {
-	parts := words(nodes)
-	if len(parts) > 1 && !strings.EqualFold(parts[len(parts)-2], "pg_catalog") && !strings.EqualFold(parts[len(parts)-2], catalog.Schema) {
-		fault.Raise(fault.NotFound.Errorf("schema %q does not exist", b.statement.Name(parts[len(parts)-2])))
-	}
-	return strings.ToLower(b.statement.Name(parts[len(parts)-1]))
 }
 
 // named returns r as a table of that name, its first columns renamed.

@@ -69,10 +69,8 @@ func (s *stages) laterally(join *plan.Join) {
 func (b *binder) filter(input plan.Node, name string, condition *pg.Node, s *scope) plan.Node {
 	c := b.newClause(name, s, &stages{})
 	c.addFilter(condition)
-	if values, isValues := input.(*plan.Values); isValues && condition != nil {
-		if _, isUnlisted := b.unlisted[values]; isUnlisted {
-			b.unlisted[values] = c.stages.nodes[0].(*plan.Filter).Predicate
-		}
+	if condition != nil {
+		b.narrowListing(input, c.stages.nodes[0].(*plan.Filter).Predicate)
 	}
 	return c.stages.over(input)
 }

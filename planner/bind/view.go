@@ -48,9 +48,7 @@ func (b *binder) createView(bound *plan.Statement, stmt *pg.ViewStmt) {
 			view.Columns = append(view.Columns, column.name)
 		}
 	}
-	if _, err := parse.Parse(view.SQL); err != nil {
-		fault.Raise(err)
-	}
+	fault.Must(parse.Parse(view.SQL))
 	bound.Effect = func(ctx context.Context) error { return d.CreateView(ctx, view, stmt.Replace) }
 }
 

@@ -3,7 +3,6 @@ package bind
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -139,6 +138,26 @@ func (b *binder) columnOf(write *plan.Write, name string, location int32) int {
 	return i
 }
 
+func (b *binder) delete(stmt *pg.DeleteStmt) *plan.Write {
+	refuseIf(len(stmt.ReturningList) > 0, "RETURNING")
+	d := b.destinationOf(stmt.Relation)
+	write, outer := b.rewrite(plan.Delete, d), b.defineCTEs(stmt.WithClause, &scope{})
+	scan := b.scan(write.Snapshot)
+	rows := b.aliased(relationOf(scan).knownAs(d.Name), stmt.Relation.Alias)
+	scan.RowID = b.build.New("row", types.Int64)
+	if len(stmt.UsingClause) > 0 {
+		others := b.from(stmt.UsingClause, outer)
+		rows = relation{newJoin(plan.Inner, scan, others.node), b.sideBySide(rows.columns, others.columns)}
+	}
+	joined := b.forEachRun(rows.node)
+	doomed := b.filter(joined, "WHERE", stmt.WhereClause, &scope{outer: outer, columns: rows.columns})
+	write.Input = &plan.Project{Unary: plan.Unary{Input: doomed}, Outputs: plan.Keep([]plan.Column{scan.RowID})}
+	if joined != plan.Node(scan) {
+		write.Input = distinct(write.Input)
+	}
+	return write
+}
+
 func (b *binder) drop(bound *plan.Statement, stmt *pg.DropStmt) *plan.Write {
 	isView := stmt.RemoveType == pg.ObjectType_OBJECT_VIEW
 	refuseIf(!isView && stmt.RemoveType != pg.ObjectType_OBJECT_TABLE, "DROP "+spelled(stmt.RemoveType, "OBJECT_"))
@@ -158,27 +177,4 @@ func (b *binder) drop(bound *plan.Statement, stmt *pg.DropStmt) *plan.Write {
 		b.raise(location, fault.NotFound.Errorf("view %q does not exist", d.Name))
 	}
 	return nil
-}
-
-func (b *binder) optimize(bound *plan.Statement, arguments []*pg.Node) {
-	named := slices.IndexFunc(append(slices.Clip(arguments), nil), func(n *pg.Node) bool { return n == nil || n.GetNamedArgExpr() != nil })
-	write := b.rewrite(plan.Optimize, b.destination(b.tableArgument(arguments[:named]), nowhere))
-	given := options{}
-	for _, argument := range arguments[named:] {
-		option := argument.GetNamedArgExpr()
-		if option == nil {
-			b.invalid(nowhere, "what follows the table must be named, as in sort_by => 'a'")
-		}
-		b.addOption(given, option.Name, option.Arg, option.Location)
-	}
-	if len(given) > 0 {
-		_, repartitions := given[partitionBy]
-		refuseIf(repartitions, "changing "+partitionBy+" without CREATE OR REPLACE TABLE")
-		write.Relayout = new(b.laidOut(write, given).Layout)
-	}
-	bound.Root = write
-}
-
-func (b *binder) vacuum(bound *plan.Statement, arguments []*pg.Node) {
-	bound.Root = b.change(plan.Vacuum, b.destination(b.tableArgument(arguments), nowhere))
 }

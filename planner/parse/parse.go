@@ -15,7 +15,6 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"github.com/pganalyze/pg_query_go/v6/parser"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
 )
@@ -109,28 +108,6 @@ func abbreviate(text string) string {
 	return text
 }
 
-// byteOffset returns where the nth character of s begins.
-func byteOffset(s string, n int) int {
-	for offset := range s {
-		if n--; n < 0 {
-			return offset
-		}
-	}
-	return len(s)
-}
-
-// Position says where a location of the tree is in the user's text.
-func (s *Statement) Position(location int32) string {
-	return position(s.sql, s.tokens[s.tokenAt(location)].offset)
-}
-
-func position(sql string, offset int) string {
-	before := sql[:offset]
-	line := before[strings.LastIndex(before, "\n")+1:]
-	return fmt.Sprintf("(line %d, column %d, position %d)",
-		strings.Count(before, "\n")+1, utf8.RuneCountInString(line)+1, utf8.RuneCountInString(before)+1)
-}
-
 // Tokens returns the length of the statement in tokens.
 func (s *Statement) Tokens() int { return len(s.tokens) }
 
@@ -139,18 +116,3 @@ func (s *Statement) Parameters() int { return s.numbered + s.unnumbered }
 
 // IsTryCast reports whether the cast at a location was written TRY_CAST.
 func (s *Statement) IsTryCast(location int32) bool { return s.tryCasts[location] }
-
-// Condition parses an expression by itself, which becomes the Tree.
-func Condition(text string) (*Statement, error) {
-	s, err := Parse("SELECT WHERE " + text)
-	if err != nil {
-		return nil, err
-	}
-	stmt := s.Tree.GetSelectStmt()
-	bare := &pg.SelectStmt{WhereClause: stmt.WhereClause, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT, Op: pg.SetOperation_SETOP_NONE}
-	if !proto.Equal(stmt, bare) {
-		return nil, fault.Invalid.Errorf("expected a condition, and nothing after it")
-	}
-	s.Tree = stmt.WhereClause
-	return s, nil
-}

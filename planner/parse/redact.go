@@ -22,18 +22,15 @@ func Redact(sql string) string {
 	}
 	var kept strings.Builder
 	for i, t := range scanned.Tokens {
-		// The scanner's own end is unreliable for some kinds of token.
-		text := sql[t.Start:]
-		if i+1 < len(scanned.Tokens) {
-			text = sql[t.Start:scanned.Tokens[i+1].Start]
-		} else if nul := strings.IndexByte(text, 0); nul >= 0 {
-			text = text[:nul] + "…" // the scanner stopped there
+		text, _, hasNUL := strings.Cut(scannedText(sql, scanned.Tokens, i), "\x00")
+		if hasNUL {
+			text += "…" // the scanner stopped there
 		}
 		switch t.Token {
 		case pg.Token_SQL_COMMENT, pg.Token_C_COMMENT:
 			kept.WriteByte(' ')
 		case pg.Token_SCONST, pg.Token_USCONST, pg.Token_BCONST, pg.Token_XCONST:
-			kept.WriteString("'…'" + text[len(strings.TrimRight(text, " \t\r\n")):])
+			kept.WriteString("'…'" + text[len(strings.TrimRight(text, blanks)):])
 		default:
 			kept.WriteString(text)
 		}

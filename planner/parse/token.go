@@ -27,6 +27,19 @@ func (t token) is(word string) bool { return strings.EqualFold(t.text, word) }
 
 func (t token) isKeyword() bool { return t.keyword != pg.KeywordKind_NO_KEYWORD }
 
+func isComment(t *pg.ScanToken) bool {
+	return t.Token == pg.Token_SQL_COMMENT || t.Token == pg.Token_C_COMMENT
+}
+
+// scannedText returns the ith token of text, with the blanks after it. The scanner's
+// own end is unreliable for some kinds of token.
+func scannedText(text string, tokens []*pg.ScanToken, i int) string {
+	if i+1 < len(tokens) {
+		text = text[:tokens[i+1].Start]
+	}
+	return text[tokens[i].Start:]
+}
+
 func (s *Statement) scan() error {
 	scanned, err := pg.Scan(s.sql)
 	if syntax := (*parser.Error)(nil); errors.As(err, &syntax) {
@@ -41,15 +54,10 @@ func (s *Statement) scan() error {
 	}
 	s.tokens = make([]token, 0, len(scanned.Tokens))
 	for i, t := range scanned.Tokens {
-		if t.Token == pg.Token_SQL_COMMENT || t.Token == pg.Token_C_COMMENT {
+		if isComment(t) {
 			continue
 		}
-		// The scanner's own end is unreliable for some kinds of token.
-		end := len(s.sql)
-		if i+1 < len(scanned.Tokens) {
-			end = int(scanned.Tokens[i+1].Start)
-		}
-		text := strings.TrimRight(s.sql[t.Start:end], blanks)
+		text := strings.TrimRight(scannedText(s.sql, scanned.Tokens, i), blanks)
 		s.tokens = append(s.tokens, token{kind: t.Token, keyword: t.KeywordKind, text: text, offset: int(t.Start)})
 	}
 	if len(s.tokens) == 0 {

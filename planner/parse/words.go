@@ -2,11 +2,8 @@ package parse
 
 import (
 	"errors"
-	"fmt"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -39,12 +36,7 @@ const (
 
 // Is reports whether w is one of these keywords or symbols.
 func (w Word) Is(words ...string) bool {
-	for _, word := range words {
-		if strings.EqualFold(w.Text, word) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(w.Text, word) })
 }
 
 // Words cuts any text into words. What the scanner refuses becomes a Symbol that
@@ -55,11 +47,7 @@ func Words(text string) (words []Word) {
 		tokens, stop, isOpen := scanPrefix(clean[from:])
 		stop += from
 		for i, t := range tokens {
-			start, end := from+int(t.Start), stop
-			if i+1 < len(tokens) {
-				end = from + int(tokens[i+1].Start)
-			}
-			words = append(words, Word{kindOf(t), strings.TrimRight(text[start:end], blanks), start})
+			words = append(words, Word{kindOf(t), strings.TrimRight(scannedText(text[from:stop], tokens, i), blanks), from + int(t.Start)})
 		}
 		if isOpen {
 			return append(words, Word{Unfinished, text[stop:], stop})
@@ -101,7 +89,7 @@ func scanPrefix(text string) (_ []*pg.ScanToken, stop int, isOpen bool) {
 
 func kindOf(t *pg.ScanToken) WordKind {
 	switch {
-	case t.Token == pg.Token_SQL_COMMENT || t.Token == pg.Token_C_COMMENT:
+	case isComment(t):
 		return Comment
 	case t.KeywordKind >= pg.KeywordKind_TYPE_FUNC_NAME_KEYWORD:
 		return Reserved
@@ -110,46 +98,4 @@ func kindOf(t *pg.ScanToken) WordKind {
 	default:
 		return Symbol
 	}
-}
-
-// Spell returns a name as it is typed: in quotes only if it needs them.
-func Spell(name string) string {
-	words := Words(name)
-	if len(words) == 1 && words[0].Kind == Name && words[0].Text == name && !strings.ContainsFunc(name, needsQuotes) {
-		return name
-	}
-	return Quote(name, '"')
-}
-
-func needsQuotes(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-
-// Quote returns a name or a string between marks. It escapes what cannot be printed,
-// so that the result can be shown on a terminal and copied from it.
-func Quote(text string, mark rune) string {
-	text = string(mark) + strings.ReplaceAll(text, string(mark), string(mark)+string(mark)) + string(mark)
-	if !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return text
-	}
-	var escaped strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) && r != '\\' {
-			escaped.WriteRune(r)
-		} else {
-			fmt.Fprintf(&escaped, `\+%06X`, r)
-		}
-	}
-	return "U&" + escaped.String()
-}
-
-var positionPattern = regexp.MustCompile(`\(line \d+, column \d+, position (\d+)\)`)
-
-// Locate finds the place in sql that an error's message names, and the words that name it.
-func Locate(message, sql string) (offset int, mention string, found bool) {
-	for _, match := range positionPattern.FindAllStringSubmatch(message, -1) {
-		characters, _ := strconv.Atoi(match[1]) // one that overflows fails the comparison
-		if at := byteOffset(sql, characters-1); position(sql, at) == match[0] {
-			offset, mention, found = at, match[0], true
-		}
-	}
-	return offset, mention, found
 }

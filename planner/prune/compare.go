@@ -1,12 +1,10 @@
 package prune
 
 import (
-	"math"
 	"sort"
 	"strings"
 
 	"github.com/shearwater-sql/shearwater/internal/expr"
-	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 )
 
@@ -99,22 +97,10 @@ func mayBeNaN(b *vector.Bounds, zone int) bool {
 
 // nanMeets returns equal if a NaN may find another within b.
 func nanMeets(b *vector.Bounds, zone int) orders {
-	if mayBeNaN(b, zone) || IsNaN(b.Max, zone) {
+	if mayBeNaN(b, zone) || b.Max.IsNaN(zone) {
 		return equal
 	}
 	return 0
-}
-
-// IsNaN reports whether a row of a floating-point vector is NaN.
-func IsNaN(v *vector.Vector, row int) bool {
-	switch {
-	case v.IsNull(row):
-		return false
-	case v.Type.Kind == types.Float32Kind:
-		return math.IsNaN(float64(vector.At[float32](v, row)))
-	default:
-		return math.IsNaN(vector.At[float64](v, row))
-	}
 }
 
 // among is e IN set, which is sorted.
@@ -132,7 +118,7 @@ func (j *judge) among(e *expr.Expr, set *vector.Vector) []outcomes {
 		found := first < end && j.mayContain(e, set.Slice(first, end))
 		possible |= when(found, isTrue) | when(!found || spread(zone, zone) != 0, isFalse)
 		if mayBeNaN(b, zone) {
-			possible |= isFalse | when(set.Len() > 0 && IsNaN(set, set.Len()-1), isTrue)
+			possible |= isFalse | when(set.Len() > 0 && set.IsNaN(set.Len()-1), isTrue)
 		}
 		return possible
 	})

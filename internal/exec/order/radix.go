@@ -99,9 +99,7 @@ func (s *sorter) allTie(entries []entry, at digit, limit int) bool {
 func (s *sorter) spend(work int) {
 	if s.work += work; s.work > workPerYield {
 		s.work = 0
-		if err := s.worker.Yield(); err != nil {
-			fault.Raise(err)
-		}
+		fault.Check(s.worker.Yield())
 	}
 }
 

@@ -48,7 +48,7 @@ func (g *rowGroup) learnedZones(slot int) parquet.Zones {
 		g.lookahead != nil || column.Fit() != catalog.Same || column.Stored.Type.IsNested() {
 		return parquet.Zones{}
 	}
-	zones, due := g.footers.Files[g.File].Parquet.LearnedZones(int(g.Index), g.columns[slot].Stored, g.query.Asker)
+	zones, due := g.footer().LearnedZones(int(g.Index), g.columns[slot].Stored, g.query.Asker)
 	if due && g.deleted == nil && g.boundsCouldSettle(slot) {
 		g.lessons = append(g.lessons, &lesson{slot: slot})
 	}
@@ -96,7 +96,7 @@ func zoneOf(arena *memory.Arena, v *vector.Vector) zone {
 	v = withFewRepeats(arena, v).Flatten(arena)
 	low, high := vector.ExtremeRows(v)
 	// NaN sorts highest, and hides the greatest number.
-	if v.Type.IsFloat() && prune.IsNaN(v, high) {
+	if v.IsNaN(high) {
 		return z
 	}
 	z.facts |= vector.NoNaNs
@@ -133,7 +133,7 @@ func (g *rowGroup) keepLessons() (err error) {
 	for _, l := range g.lessons {
 		if stored := g.columns[l.slot].Stored; l.rows == g.footers.RowGroups[g.id].Rows {
 			zones, bytes := l.result(stored.Type)
-			err = cmp.Or(err, g.footers.Files[g.File].Parquet.Learn(g.query.Context, int(g.Index), stored, zones, bytes))
+			err = cmp.Or(err, g.footer().Learn(g.query.Context, int(g.Index), stored, zones, bytes))
 		}
 	}
 	return err

@@ -1,16 +1,11 @@
 package scan
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"time"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
-	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
-	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 )
@@ -192,142 +187,27 @@ func (r *rowReader) readWindow(w *window, pending stepSet) error {
 	return r.deliver(w)
 }
 
-// dropDeleted narrows w, of which nothing has been read, to the rows that are
-// still in the table.
-func (r *rowReader) dropDeleted(w *window) {
-	first := uint64(r.group.FirstRow + w.start)
-	deleted := r.group.deleted.Iterator()
-	var gone []bool
-	for deleted.AdvanceIfNeeded(first); deleted.HasNext() && deleted.PeekNext() < first+uint64(w.n); {
-		if gone == nil {
-			gone = memory.Zeroed[bool](r.worker.Arena, w.n)
+// deliver reads the result's columns for the rows of w, and pushes them a batch at a time.
+func (r *rowReader) deliver(w *window) error {
+	batch := r.worker.BatchRows
+	if w.batch.Len <= batch {
+		if err := r.load(w, r.wanted...); err != nil {
+			return err
 		}
-		gone[deleted.Next()-first] = true
+		r.report.rows.Add(int64(w.batch.Len))
+		return r.push(r.result(w))
 	}
-	if gone != nil {
-		w.rows = vector.RowsWhere(r.worker.Arena, vector.Not(r.worker.Arena, gone))
-		w.batch.Len = len(w.rows)
-	}
-}
-
-// applyPolicy makes a failure of the row filter the operator's to read, since it
-// may quote a value that the user is not to see.
-func (r *rowReader) applyPolicy(w *window) error {
-	err := r.applyStep(w, &r.filters[policyStep])
-	if kind := fault.KindOf(err); kind == fault.Value || kind == fault.Invalid {
-		return fault.Misconfigured.Errorf("a role's row filter failed: %w", err)
-	}
-	return err
-}
-
-func (r *rowReader) applyStep(w *window, filter *filter) error {
-	step := &r.steps[filter.step]
-	if filter.Evaluator == nil {
-		filter.Evaluator = expr.NewEvaluator(r.worker.Memory, step.predicate, r.layout)
-		r.worker.Defer(filter.Close)
-	}
-	seen, start := w.batch.Len, time.Now()
-	err := r.apply(w, filter.Evaluator, step.slots)
-	filter.record(seen, w.batch.Len, time.Since(start))
-	// A later operator does an optional step's work anyway.
-	if step.optional && (fault.KindOf(err) == fault.Value || err == nil && filter.isIneffective()) {
-		r.dropped |= 1 << filter.step
-		return nil
-	}
-	return err
-}
-
-// apply narrows w to the rows that pass a predicate on the given slots.
-func (r *rowReader) apply(w *window, predicate *expr.Evaluator, slots []int) error {
-	if err := r.load(w, slots...); err != nil {
-		return err
-	}
-	arena := r.worker.Arena
-	passed, err := predicate.Select(arena, w.batch)
-	if err != nil || len(passed) == w.batch.Len {
-		return err
-	}
-	w.batch = w.batch.Take(arena, passed)
 	if w.rows == nil {
-		w.rows = passed
-	} else {
-		rows := memory.Alloc[int32](arena, len(passed))
-		vector.Gather(rows, w.rows, passed)
-		w.rows = rows
+		w.rows = vector.Sequence(r.worker.Arena, 0, w.n)
+	}
+	for first := 0; first < len(w.rows); first += batch {
+		end := min(first+batch, len(w.rows))
+		part := &window{start: w.start, n: w.n, rows: w.rows[first:end], batch: w.batch.Slice(first, end)}
+		if err := r.deliver(part); err != nil {
+			return err
+		}
 	}
 	return nil
-}
-
-// load reads those of the slots that w lacks.
-func (r *rowReader) load(w *window, slots ...int) error {
-	if r.lookahead != nil {
-		r.group.demand(w, slots)
-	}
-	var opened []int
-	for _, slot := range slots {
-		switch source := r.group.columns[slot]; {
-		case w.batch.Columns[slot] != nil || slices.Contains(opened, slot):
-		case source.Stored == nil:
-			w.batch.Columns[slot] = source.Value.Repeat(0, w.batch.Len)
-		case r.columns[slot] == nil:
-			r.columns[slot] = r.group.reader.Column(source.Stored, r.certainRanges(slot))
-			if opened = append(opened, slot); r.seemsLast(w) {
-				r.columns[slot].ExpectFew()
-			}
-		default:
-			if err := r.read(w, slot, r.worker.Arena); err != nil {
-				return err
-			}
-		}
-	}
-	if r.lookahead != nil {
-		// The pages are all on their way, and a helper would wait for them holding a core.
-		for _, slot := range opened {
-			if err := r.read(w, slot, r.worker.Arena); err != nil {
-				return err
-			}
-		}
-		return r.worker.Yield()
-	}
-	if opened == nil {
-		return nil
-	}
-	// A column's first read decompresses a page, which for a lookup is all the work
-	// there is. Idle cores take a share, largest first.
-	size := func(slot int) int64 {
-		return r.footers.Files[r.group.File].Parquet.RowBytes(int(r.group.Index), r.group.columns[slot].Stored)
-	}
-	slices.SortFunc(opened, func(a, b int) int { return cmp.Compare(size(b), size(a)) })
-	return r.worker.Share(len(opened), func(task, helper int) error { return r.read(w, opened[task], r.arenas[helper]) })
-}
-
-// seemsLast reports whether w looks like the whole result of a lookup: pruning has
-// left a few batches, and one run of rows within this one has passed.
-func (r *rowReader) seemsLast(w *window) bool {
-	if len(r.spans) != 1 || r.spans[0].End-r.spans[0].Start > morselRows/2 || len(w.rows) == 0 {
-		return false
-	}
-	first, last := int(w.rows[0]), int(w.rows[len(w.rows)-1])
-	return last-first+1 == len(w.rows) && last+1 < w.n
-}
-
-func (r *rowReader) read(w *window, slot int, arena *memory.Arena) error {
-	stored, err := r.columns[slot].Read(r.ctx, arena, w.start, w.n, w.rows)
-	if err == nil {
-		w.batch.Columns[slot], err = r.group.columns[slot].Convert(arena, stored)
-	}
-	return err
-}
-
-// certainRanges returns the rows for which a column will be read whatever the
-// filter finds, so that its pages can be fetched together.
-func (r *rowReader) certainRanges(slot int) (ranges []parquet.RowRange) {
-	for _, span := range r.spans {
-		if span.pending &^= r.dropped; r.isCertain(slot, span) {
-			ranges = append(ranges, span.RowRange)
-		}
-	}
-	return ranges
 }
 
 // result returns the scan's columns for the rows of w.

@@ -56,11 +56,13 @@ type span struct {
 	best *vector.Bounds
 }
 
+func (g *rowGroup) footer() *parquet.File { return g.footers.Files[g.File].Parquet }
+
 func (g *rowGroup) open(ctx context.Context, arena *memory.Arena) error {
 	g.opening.Do(func() {
 		defer g.isOpen.Store(true)
 		defer fault.Recover(&g.err)
-		file := g.footers.Files[g.File].Parquet
+		file := g.footer()
 		// Whatever comes from the cache would not show that the file has changed.
 		if !g.verified {
 			if g.err = file.Verify(ctx); g.err != nil {
@@ -138,7 +140,7 @@ func (g *rowGroup) cut(ctx context.Context) {
 	var coarsest []int64
 	for _, column := range g.stored() {
 		// Workers share a cached page, wherever the cut falls.
-		if file := g.footers.Files[g.File].Parquet; file.ColumnBytes(int(g.Index), column) <= negligibleBytes || file.WasKept(int(g.Index), column) {
+		if file := g.footer(); file.ColumnBytes(int(g.Index), column) <= negligibleBytes || file.WasKept(int(g.Index), column) {
 			continue
 		}
 		starts, err := g.reader.PageStarts(ctx, column)

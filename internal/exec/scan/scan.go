@@ -10,7 +10,7 @@
 // A layer may also prove that every row passes a step. The step is then dropped
 // for those rows, and its columns need not be read.
 //
-// Scans also learn: the best order of their steps (order.go), bounds where a file
+// Scans also learn: the best order of their steps (filter.go), bounds where a file
 // has no page index (learn.go), and which columns to have in the cache (warm.go).
 package scan
 
@@ -52,11 +52,15 @@ type scan struct {
 	lookahead *lookahead
 }
 
+func newScan(q *flow.Query, node *plan.Scan, report *Report, prune bool) *scan {
+	return &scan{Scan: node, query: q, report: report, prune: prune, arena: memory.NewArena(q.Memory), slots: map[expr.ColumnID]int{}}
+}
+
 // New returns the operator for node, which records its work in report. Unless
 // prune is set, it reads every page of every column that node mentions.
 func New(q *flow.Query, node *plan.Scan, report *Report, warmer *Warmer, prune bool) flow.Operator {
 	return func(out flow.Sink) error {
-		s := &scan{Scan: node, query: q, report: report, prune: prune, arena: memory.NewArena(q.Memory), slots: map[expr.ColumnID]int{}}
+		s := newScan(q, node, report, prune)
 		defer s.arena.Close()
 		err := s.run(out)
 		if err == nil {
@@ -64,6 +68,23 @@ func New(q *flow.Query, node *plan.Scan, report *Report, warmer *Warmer, prune b
 		}
 		return refreshOnFailure(node.Table, err)
 	}
+}
+
+// Survey returns, in order, the row groups that a scan would open: those that
+// partition values, the table's log and footers leave. It reads none of them.
+func Survey(q *flow.Query, node *plan.Scan, prune bool) ([]catalog.RowGroup, error) {
+	s := newScan(q, node, NewReport(node.Table), prune)
+	defer s.arena.Close()
+	s.planSteps()
+	left, err := s.selectRowGroups()
+	if err != nil {
+		return nil, refreshOnFailure(node.Table, err)
+	}
+	groups := make([]catalog.RowGroup, len(left.zones))
+	for i, id := range left.zones {
+		groups[i] = s.footers.RowGroups[id]
+	}
+	return groups, nil
 }
 
 // refreshOnFailure has the table listed again if err is about one of its files,

@@ -1,9 +1,5 @@
 package scan
 
-import (
-	"github.com/shearwater-sql/shearwater/internal/expr/vector"
-)
-
 const (
 	// A window grows to at most longestStride batches, and only if the filter's columns
 	// take no more than narrowRow bytes a row, so that it stays in the core's cache.
@@ -22,7 +18,7 @@ func (r *rowReader) newStride(span span) stride {
 	if g := r.group; r.prune && r.threshold == nil && r.lookahead == nil && g.lessons == nil && span.End-span.Start >= 3*int64(batch) {
 		var bytes int64
 		for _, column := range g.storedAt(g.filtered(span.pending)) {
-			bytes += g.footers.Files[g.File].Parquet.ExpandedBytes(int(g.Index), column)
+			bytes += g.footer().ExpandedBytes(int(g.Index), column)
 		}
 		if bytes/narrowRow <= g.Rows {
 			s.most *= longestStride
@@ -39,27 +35,4 @@ func (s *stride) after(passed int) {
 	case passed <= s.least/3:
 		s.rows = min(2*s.rows, s.most)
 	}
-}
-
-// deliver reads the result's columns for the rows of w, and pushes them a batch at a time.
-func (r *rowReader) deliver(w *window) error {
-	batch := r.worker.BatchRows
-	if w.batch.Len <= batch {
-		if err := r.load(w, r.wanted...); err != nil {
-			return err
-		}
-		r.report.rows.Add(int64(w.batch.Len))
-		return r.push(r.result(w))
-	}
-	if w.rows == nil {
-		w.rows = vector.Sequence(r.worker.Arena, 0, w.n)
-	}
-	for first := 0; first < len(w.rows); first += batch {
-		end := min(first+batch, len(w.rows))
-		part := &window{start: w.start, n: w.n, rows: w.rows[first:end], batch: w.batch.Slice(first, end)}
-		if err := r.deliver(part); err != nil {
-			return err
-		}
-	}
-	return nil
 }

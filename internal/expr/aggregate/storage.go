@@ -22,6 +22,17 @@ func (c *cells[T]) Resize(groups int) {
 	clear(c.of[min(before, groups):max(before, groups)])
 }
 
+// Reserve gives a state room for a number of groups, if that saves it from growing.
+func Reserve(state State, groups int) {
+	if s, hasCells := state.(interface{ reserve(groups int) }); hasCells {
+		s.reserve(groups)
+	}
+}
+
+func (c *cells[T]) reserve(groups int) {
+	c.of = memory.Grow(c.account, c.of, max(groups, len(c.of)))[:len(c.of)]
+}
+
 // gather returns copies of the cells of groups. T holds no pointers.
 func (c *cells[T]) gather(arena *memory.Arena, groups []int32) []T {
 	copies := memory.Alloc[T](arena, len(groups))

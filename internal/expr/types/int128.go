@@ -1,10 +1,28 @@
 package types
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/big"
 	"math/bits"
 )
+
+// Int128 is a two's-complement integer, laid out as Arrow's decimal128 is.
+type Int128 struct {
+	Lo uint64
+	Hi int64
+}
+
+// Int128Of widens v.
+func Int128Of(v int64) Int128 { return Int128{uint64(v), v >> 63} }
+
+// Compare returns -1, 0 or 1 as a is less than, equal to or greater than b.
+func (a Int128) Compare(b Int128) int {
+	if a.Hi != b.Hi {
+		return cmp.Compare(a.Hi, b.Hi)
+	}
+	return cmp.Compare(a.Lo, b.Lo)
+}
 
 // Add returns a + b, wrapping around on overflow.
 func (a Int128) Add(b Int128) Int128 {

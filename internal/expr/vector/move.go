@@ -114,6 +114,23 @@ func (v *Vector) Flatten(arena *memory.Arena) *Vector {
 	return flat
 }
 
+// Concat returns the n rows of pieces, which have any form but are not nested, as a
+// flat vector. Its text still refers to theirs.
+func Concat(arena *memory.Arena, pieces []*Vector, n int) *Vector {
+	whole, at := Make(arena, pieces[0].Type, n), 0
+	for _, piece := range pieces {
+		moverOf(whole.Type).expand(whole.Slice(at, at+piece.length), piece)
+		if nulls := piece.NullFlags(arena); nulls != nil {
+			if whole.Nulls == nil {
+				whole.Nulls = memory.Zeroed[bool](arena, n)
+			}
+			copy(whole.Nulls[at:], nulls)
+		}
+		at += piece.length
+	}
+	return whole
+}
+
 // Field returns one field of a struct vector, in the form of v.
 func (v *Vector) Field(i int) *Vector {
 	if v.IsFlat() {

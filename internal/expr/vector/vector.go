@@ -18,6 +18,7 @@
 package vector
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
@@ -149,6 +150,18 @@ func At[T any](v *Vector, row int) T {
 func (v *Vector) IsNull(row int) bool {
 	flat, at := v.Locate(row)
 	return flat.Nulls != nil && flat.Nulls[at]
+}
+
+// IsNaN reports whether a row of a vector of any form and type is NaN.
+func (v *Vector) IsNaN(row int) bool {
+	switch {
+	case !v.Type.IsFloat() || v.IsNull(row):
+		return false
+	case v.Type.Kind == types.Float32Kind:
+		return math.IsNaN(float64(At[float32](v, row)))
+	default:
+		return math.IsNaN(At[float64](v, row))
+	}
 }
 
 // As returns v's values under another flat type of the same layout.

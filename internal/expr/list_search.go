@@ -8,6 +8,16 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
+// search returns the first element of a span that equals row i, or -1.
+func search(order vector.Comparer, span types.Span, i int) int32 {
+	for at := span.Start; at < span.Start+span.Len; at++ {
+		if order(int(at), i) == 0 {
+			return at
+		}
+	}
+	return -1
+}
+
 // searchesPerSort linear searches of a list cost about as much as sorting it.
 const searchesPerSort = 16
 

@@ -45,15 +45,12 @@ func withTotals(q *flow.Query, totals *plan.Aggregate, input flow.Operator) flow
 		if err := kept.compute(); err != nil || len(kept.morsels) == 0 {
 			return err
 		}
-		all := make([]plan.Assignment, len(kept.columns))
-		for i, column := range kept.columns {
-			all[i].Value = column
-		}
+		replay := kept.reader(plan.Keep(kept.columns))
 		arena := memory.NewArena(q.Memory.Child())
 		defer arena.Account().Close()
 		defer arena.Close()
 		var results []*vector.Vector
-		err := group.New(q, totals, kept.reader(all))(func(*flow.Worker) flow.Push {
+		err := group.New(q, totals, replay)(func(*flow.Worker) flow.Push {
 			return func(row *vector.Batch) error {
 				for _, result := range row.Columns {
 					results = append(results, result.Clone(arena))
@@ -64,7 +61,7 @@ func withTotals(q *flow.Query, totals *plan.Aggregate, input flow.Operator) flow
 		if err != nil {
 			return err
 		}
-		return kept.reader(all)(func(w *flow.Worker) flow.Push {
+		return replay(func(w *flow.Worker) flow.Push {
 			push := out(w)
 			return func(batch *vector.Batch) error {
 				columns := slices.Clip(batch.Columns)

@@ -1,0 +1,81 @@
+package scan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shearwater-sql/shearwater/internal/memory"
+	"github.com/shearwater-sql/shearwater/internal/parquet"
+)
+
+// load reads those of the slots that w lacks.
+func (r *rowReader) load(w *window, slots ...int) error {
+	if r.lookahead != nil {
+		r.group.demand(w, slots)
+	}
+	var opened []int
+	for _, slot := range slots {
+		switch source := r.group.columns[slot]; {
+		case w.batch.Columns[slot] != nil || slices.Contains(opened, slot):
+		case source.Stored == nil:
+			w.batch.Columns[slot] = source.Value.Repeat(0, w.batch.Len)
+		case r.columns[slot] == nil:
+			r.columns[slot] = r.group.reader.Column(source.Stored, r.certainRanges(slot))
+			if opened = append(opened, slot); r.seemsLast(w) {
+				r.columns[slot].ExpectFew()
+			}
+		default:
+			if err := r.read(w, slot, r.worker.Arena); err != nil {
+				return err
+			}
+		}
+	}
+	if r.lookahead != nil {
+		// The pages are all on their way, and a helper would wait for them holding a core.
+		for _, slot := range opened {
+			if err := r.read(w, slot, r.worker.Arena); err != nil {
+				return err
+			}
+		}
+		return r.worker.Yield()
+	}
+	if opened == nil {
+		return nil
+	}
+	// A column's first read decompresses a page, which for a lookup is all the work
+	// there is. Idle cores take a share, largest first.
+	size := func(slot int) int64 {
+		return r.group.footer().RowBytes(int(r.group.Index), r.group.columns[slot].Stored)
+	}
+	slices.SortFunc(opened, func(a, b int) int { return cmp.Compare(size(b), size(a)) })
+	return r.worker.Share(len(opened), func(task, helper int) error { return r.read(w, opened[task], r.arenas[helper]) })
+}
+
+// seemsLast reports whether w looks like the whole result of a lookup: pruning has
+// left a few batches, and one run of rows within this one has passed.
+func (r *rowReader) seemsLast(w *window) bool {
+	if len(r.spans) != 1 || r.spans[0].End-r.spans[0].Start > morselRows/2 || len(w.rows) == 0 {
+		return false
+	}
+	first, last := int(w.rows[0]), int(w.rows[len(w.rows)-1])
+	return last-first+1 == len(w.rows) && last+1 < w.n
+}
+
+func (r *rowReader) read(w *window, slot int, arena *memory.Arena) error {
+	stored, err := r.columns[slot].Read(r.ctx, arena, w.start, w.n, w.rows)
+	if err == nil {
+		w.batch.Columns[slot], err = r.group.columns[slot].Convert(arena, stored)
+	}
+	return err
+}
+
+// certainRanges returns the rows for which a column will be read whatever the
+// filter finds, so that its pages can be fetched together.
+func (r *rowReader) certainRanges(slot int) (ranges []parquet.RowRange) {
+	for _, span := range r.spans {
+		if span.pending &^= r.dropped; r.isCertain(slot, span) {
+			ranges = append(ranges, span.RowRange)
+		}
+	}
+	return ranges
+}
