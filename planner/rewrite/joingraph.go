@@ -59,14 +59,53 @@ func equatesColumns(e *expr.Expr) bool {
 	return e.Op == expr.OpCompare && e.Comparison == expr.Equal && e.Args[0].Op == expr.OpColumn && e.Args[1].Op == expr.OpColumn
 }
 
-// deriveEqualities adds a = c to a = b AND b = c, so that any two may be joined first.
-func (g *joinGraph) deriveEqualities(env *expr.Env) {
-	g.leafOf, g.classOf = map[expr.ColumnID]int{}, map[*expr.Expr]*class{}
+func (g *joinGraph) locateColumns() {
+	g.leafOf = map[expr.ColumnID]int{}
 	for i, leaf := range g.leaves {
 		for _, column := range leaf.Columns() {
 			g.leafOf[column.Column] = i
 		}
 	}
+}
+
+// postponeFallible moves to afterwards a key that may fail, if safe keys join its two
+// leaves by way of others. Joined first by it, they would meet rows that those rule out.
+func (g *joinGraph) postponeFallible() {
+	if !slices.ContainsFunc(g.conjuncts, (*expr.Expr).MayFail) {
+		return
+	}
+	// Leaves that safe keys connect have the same component.
+	component := make([]int, len(g.leaves))
+	for leaf := range component {
+		component[leaf] = leaf
+	}
+	var unkeyed []link
+	for _, l := range g.links() {
+		left, right := columnsOf(g.leaves[l.leaves[0]]), columnsOf(g.leaves[l.leaves[1]])
+		if !slices.ContainsFunc(l.conjuncts, func(e *expr.Expr) bool { _, isKey := keyOf(e, left, right); return isKey && isSafe(e) }) {
+			unkeyed = append(unkeyed, l)
+			continue
+		}
+		kept, merged := component[l.leaves[0]], component[l.leaves[1]]
+		for leaf := range component {
+			if component[leaf] == merged {
+				component[leaf] = kept
+			}
+		}
+	}
+	postponed := map[*expr.Expr]bool{}
+	for _, l := range unkeyed {
+		for _, e := range l.conjuncts {
+			postponed[e] = e.MayFail() && component[l.leaves[0]] == component[l.leaves[1]]
+		}
+	}
+	g.afterwards = append(slices.DeleteFunc(slices.Clone(g.conjuncts), func(e *expr.Expr) bool { return !postponed[e] }), g.afterwards...)
+	g.conjuncts = slices.DeleteFunc(g.conjuncts, func(e *expr.Expr) bool { return postponed[e] })
+}
+
+// deriveEqualities adds a = c to a = b AND b = c, so that any two may be joined first.
+func (g *joinGraph) deriveEqualities(env *expr.Env) {
+	g.classOf = map[*expr.Expr]*class{}
 	written := slices.DeleteFunc(slices.Clone(g.conjuncts), func(e *expr.Expr) bool {
 		return !equatesColumns(e) || !e.Args[0].Type.Equal(e.Args[1].Type) || e.Args[0].Type.IsNested()
 	})

@@ -41,6 +41,9 @@ func (o joinOrderer) order(node plan.Node) plan.Node {
 		for i, leaf := range g.leaves {
 			g.leaves[i] = o.order(leaf)
 		}
+		g.locateColumns()
+		g.postponeFallible()
+		g.deriveEqualities(o.Env)
 		return filtered(o.greedily(g), g.afterwards)
 	}
 	if enough := decidingRows(join); enough > 0 {
@@ -98,7 +101,6 @@ type edge struct {
 
 // greedily joins the two parts whose result is smallest, until one is left.
 func (o joinOrderer) greedily(g *joinGraph) plan.Node {
-	g.deriveEqualities(o.Env)
 	parts, edges := slices.Clone(g.leaves), make([][]*edge, len(g.leaves))
 	for i := range edges {
 		edges[i] = slices.Repeat([]*edge{{share: 1}}, len(parts))
