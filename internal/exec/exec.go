@@ -1,5 +1,8 @@
 // Package exec runs plans. It turns each node into an operator, and streams what
 // the last one yields as Arrow records. Package flow explains how operators run.
+//
+// An Engine holds what queries share: cores, the memory budget and the cache's warmer.
+// Each statement gets an account and a temporary file of its own, freed when it ends.
 package exec
 
 import (

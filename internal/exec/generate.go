@@ -2,11 +2,27 @@ package exec
 
 import (
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
+	"github.com/shearwater-sql/shearwater/internal/expr/calendar"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
+	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
+
+var errZeroStep = fault.Value.Errorf("generate_series: step size cannot equal zero")
+
+// A set yields the values of one generator, for one input row after another.
+type set interface {
+	// begin moves to a batch of flat arguments.
+	begin(args []*vector.Vector)
+	// start moves to a row of them, in which none is NULL.
+	start(row int) error
+	// next fills out, unless the row's values end first, and returns how many.
+	next(out []int64) int
+	// vector returns what the results of next stand for.
+	vector(arena *memory.Arena, args []*vector.Vector, values []int64) *vector.Vector
+}
 
 // A generator is one worker's state for a plan.Generator.
 type generator struct {
@@ -42,6 +58,20 @@ func generate(q *flow.Query, node *plan.Generate, input flow.Operator) flow.Oper
 			}
 			return e.expand
 		})
+	}
+}
+
+func newSet(q *flow.Query, g plan.Generator) set {
+	switch t := g.Output.Type; {
+	case g.Kind == plan.Unnest:
+		return &elements{}
+	case t.Kind != types.TimestampKind:
+		return &integers{}
+	case t.Zoned:
+		clock := calendar.NewClock(q.Env.Zone)
+		return &timestamps{unit: t.Unit, add: clock.Add}
+	default:
+		return &timestamps{unit: t.Unit, add: calendar.Add}
 	}
 }
 
@@ -144,4 +174,116 @@ func (g *generator) column(arena *memory.Arena, n int) *vector.Vector {
 		g.places[i]++
 	}
 	return vector.Indexed(padded.Vector(), g.places[:n])
+}
+
+// integers is generate_series over bigint.
+type integers struct {
+	starts, stops, steps []int64
+	progression
+}
+
+// A progression is the integers that are left of one row.
+type progression struct {
+	value, step int64
+	// after counts the values after this one; all of them may number 2^64.
+	after uint64
+	ended bool
+}
+
+func (s *integers) begin(args []*vector.Vector) {
+	s.starts, s.stops, s.steps = vector.Values[int64](args[0]), vector.Values[int64](args[1]), vector.Values[int64](args[2])
+}
+
+func (s *integers) start(row int) error {
+	start, stop, step := s.starts[row], s.stops[row], s.steps[row]
+	switch {
+	case step > 0:
+		s.progression = progression{start, step, uint64(stop-start) / uint64(step), start > stop}
+	case step < 0:
+		s.progression = progression{start, step, uint64(start-stop) / uint64(-step), start < stop}
+	default:
+		return errZeroStep
+	}
+	return nil
+}
+
+func (s *progression) next(out []int64) int {
+	if s.ended {
+		return 0
+	}
+	if s.after < uint64(len(out)) {
+		out, s.ended = out[:s.after+1], true
+	}
+	value, step := s.value, s.step
+	for i := range out {
+		out[i] = value
+		value += step
+	}
+	s.value, s.after = value, s.after-uint64(len(out))
+	return len(out)
+}
+
+func (*integers) vector(_ *memory.Arena, args []*vector.Vector, values []int64) *vector.Vector {
+	return vector.Of(args[0].Type, values, nil)
+}
+
+// elements is unnest: a series of positions among the lists' elements.
+type elements struct {
+	progression
+	spans []types.Span
+}
+
+func (s *elements) begin(args []*vector.Vector) { s.spans = vector.Values[types.Span](args[0]) }
+
+func (s *elements) start(row int) error {
+	span := s.spans[row]
+	s.progression = progression{int64(span.Start), 1, uint64(span.Len - 1), span.Len == 0}
+	return nil
+}
+
+func (*elements) vector(arena *memory.Arena, args []*vector.Vector, values []int64) *vector.Vector {
+	codes := memory.Alloc[int32](arena, len(values))
+	for i, position := range values {
+		codes[i] = int32(position)
+	}
+	return vector.Indexed(args[0].Children[0], codes)
+}
+
+// timestamps is generate_series over timestamps. As in PostgreSQL, each is the
+// last plus the step, so monthly steps from 31 January go on from 28 February.
+type timestamps struct {
+	unit types.Unit
+	add  func(ticks int64, unit types.Unit, d types.Duration) (sum int64, fits bool)
+
+	args          []*vector.Vector
+	value, stop   int64
+	step          types.Duration
+	forward, fits bool
+}
+
+func (s *timestamps) begin(args []*vector.Vector) { s.args = args }
+
+func (s *timestamps) start(row int) error {
+	s.value, s.stop, s.step = vector.At[int64](s.args[0], row), vector.At[int64](s.args[1], row), vector.At[types.Duration](s.args[2], row)
+	sign := s.step.Compare(types.Duration{})
+	if sign == 0 {
+		return errZeroStep
+	}
+	s.forward, s.fits = sign > 0, true
+	return nil
+}
+
+func (s *timestamps) next(out []int64) int {
+	for i := range out {
+		if !s.fits || s.value != s.stop && s.value > s.stop == s.forward {
+			return i
+		}
+		out[i] = s.value
+		s.value, s.fits = s.add(s.value, s.unit, s.step)
+	}
+	return len(out)
+}
+
+func (*timestamps) vector(_ *memory.Arena, args []*vector.Vector, values []int64) *vector.Vector {
+	return vector.Of(args[0].Type, values, nil)
 }

@@ -56,18 +56,7 @@ func project(node *plan.Project, input flow.Operator) flow.Operator {
 	for i, output := range node.Outputs {
 		values[i] = output.Value
 	}
-	return func(out flow.Sink) error {
-		return input(func(w *flow.Worker) flow.Push {
-			push, compute := out(w), w.Projection(values, node.Input.Columns())
-			return func(batch *vector.Batch) error {
-				projected, err := compute(batch)
-				if err != nil {
-					return err
-				}
-				return push(projected)
-			}
-		})
-	}
+	return flow.Project(input, values, node.Input.Columns())
 }
 
 // limit counts rows in the order of their morsels, so that a page of an

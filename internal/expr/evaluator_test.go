@@ -22,7 +22,7 @@ func oneRow(e *Expr, batch *vector.Batch, row int) *vector.Vector {
 	case OpConstant:
 		return e.Value
 	case OpAnd, OpOr:
-		result := boolean(e.Op == OpAnd).Value
+		result := Bool(e.Op == OpAnd).Value
 		for _, arg := range e.Args {
 			if v := eval(arg); v.IsNull(0) {
 				result = v
@@ -53,15 +53,15 @@ func strictRow(e *Expr, args []*vector.Vector) *vector.Vector {
 	hasNull := slices.ContainsFunc(args, func(v *vector.Vector) bool { return v.IsNull(0) })
 	switch {
 	case e.Op == OpIsNull:
-		return boolean(hasNull).Value
+		return Bool(hasNull).Value
 	case hasNull && e.Comparison != NotDistinct && (e.Op != OpCall || !e.Function.SeesNulls):
 		return Null(e.Type).Value
 	case e.Op == OpNot:
-		return boolean(!vector.At[bool](args[0], 0)).Value
+		return Bool(!vector.At[bool](args[0], 0)).Value
 	case e.Op == OpCompare:
-		return boolean(holds(e.Comparison, vector.NewComparer(args[0], args[1])(0, 0))).Value
+		return Bool(holds(e.Comparison, vector.NewComparer(args[0], args[1])(0, 0))).Value
 	case e.Op == OpIn:
-		return boolean(search(vector.NewComparer(e.Value, args[0]), types.Span{Len: int32(e.Value.Len())}, 0) >= 0).Value
+		return Bool(search(vector.NewComparer(e.Value, args[0]), types.Span{Len: int32(e.Value.Len())}, 0) >= 0).Value
 	}
 	f, out := e.Function, vector.Make(nil, e.Type, 1)
 	switch err := f.Kernel(nil, args, out); {

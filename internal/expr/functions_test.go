@@ -178,9 +178,9 @@ func TestComparisonsAreExact(t *testing.T) {
 			x, y := oneRow(a, batch, row), oneRow(b, batch, row)
 			want := Null(types.Bool)
 			if !x.IsNull(0) && !y.IsNull(0) {
-				want = boolean(holds(op, orderOf(x, y)))
+				want = Bool(holds(op, orderOf(x, y)))
 			} else if op == NotDistinct {
-				want = boolean(x.IsNull(0) == y.IsNull(0))
+				want = Bool(x.IsNull(0) == y.IsNull(0))
 			}
 			if err != nil || literalText(got, row) != want.String() {
 				t.Fatalf("%s %s %s, as %s, on%s is not %s (%v)", a, op, b, e, describeRow(batch, row), want, err)

@@ -159,7 +159,7 @@ func testConstant(c *pg.A_Const) *Expr {
 	case *pg.A_Const_Fval:
 		return must(Number(value.Fval.Fval))
 	case *pg.A_Const_Boolval:
-		return boolean(value.Boolval.Boolval)
+		return Bool(value.Boolval.Boolval)
 	case *pg.A_Const_Sval:
 		return Literal(value.Sval.Sval)
 	default:

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/aggregate"
 )
@@ -34,7 +36,7 @@ type AggregateCall struct {
 
 // Columns implements Node.
 func (a *Aggregate) Columns() []Column {
-	columns := concat(Assigned(a.Keys), each(a.Calls, func(c AggregateCall) Column { return c.Output }))
+	columns := slices.Concat(Assigned(a.Keys), each(a.Calls, func(c AggregateCall) Column { return c.Output }))
 	if a.SetNumber != nil {
 		columns = append(columns, a.SetNumber)
 	}

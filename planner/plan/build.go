@@ -38,18 +38,14 @@ func (b *Builder) Count() int { return int(b.last) }
 // Call returns a call of an aggregate function on arguments that fit it.
 func (b *Builder) Call(name string, args ...*expr.Expr) AggregateCall {
 	function, args, err := aggregate.Bind(b.Env, name, args)
-	if err != nil {
-		fault.Raise(err)
-	}
+	fault.Check(err)
 	return AggregateCall{Function: function, Args: args, Output: b.New(name, function.Type)}
 }
 
 // Rank returns input with one more column: a ranking window function's result.
 func (b *Builder) Rank(input Node, function string, partition []*expr.Expr, order []SortKey) (*Window, Column) {
 	bound, _, err := aggregate.BindWindow(b.Env, function, nil)
-	if err != nil {
-		fault.Raise(err)
-	}
+	fault.Check(err)
 	rank := b.New(function, bound.Type)
 	return &Window{
 		Unary: Unary{input}, PartitionBy: slices.Clone(partition), OrderBy: slices.Clone(order),

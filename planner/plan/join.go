@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/shearwater-sql/shearwater/internal/expr"
+import (
+	"slices"
+
+	"github.com/shearwater-sql/shearwater/internal/expr"
+)
 
 // JoinKind says which rows a join yields.
 type JoinKind uint8
@@ -79,9 +83,9 @@ func (j *Join) Columns() []Column {
 	case j.Kind == RightSemi || j.Kind == RightAnti:
 		return j.Right.Columns()
 	case j.Kind == Mark:
-		return concat(j.Left.Columns(), []Column{j.Marker})
+		return slices.Concat(j.Left.Columns(), []Column{j.Marker})
 	default:
-		return concat(j.Left.Columns(), j.Right.Columns())
+		return slices.Concat(j.Left.Columns(), j.Right.Columns())
 	}
 }
 

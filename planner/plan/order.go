@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/aggregate"
 )
@@ -85,7 +87,7 @@ type FrameBound struct {
 
 // Columns implements Node.
 func (w *Window) Columns() []Column {
-	return concat(w.Input.Columns(), each(w.Calls, func(c WindowCall) Column { return c.Output }))
+	return slices.Concat(w.Input.Columns(), each(w.Calls, func(c WindowCall) Column { return c.Output }))
 }
 
 // Expressions implements Node.

@@ -6,8 +6,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/expr"
 )
 
-func concat(a, b []Column) []Column { return slices.Concat(a, b) }
-
 // Values yields literal rows. With one row of no columns it is the FROM of a
 // query that has none; with no rows it stands for what cannot have any.
 type Values struct {
@@ -147,7 +145,7 @@ const (
 
 // Columns implements Node.
 func (g *Generate) Columns() []Column {
-	columns := concat(g.Input.Columns(), each(g.Generators, func(g Generator) Column { return g.Output }))
+	columns := slices.Concat(g.Input.Columns(), each(g.Generators, func(g Generator) Column { return g.Output }))
 	if g.Ordinal != nil {
 		columns = append(columns, g.Ordinal)
 	}

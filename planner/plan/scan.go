@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/expr"
 )
@@ -38,6 +40,17 @@ type Scan struct {
 	RowID Column
 }
 
+// A Span has a scan start and end within files. Of each row group, only File and
+// Index count.
+type Span struct{ First, Last catalog.RowGroup }
+
+// Has reports whether a row group of a file that the scan reads is within the span.
+// A nil span has them all.
+func (s *Span) Has(group catalog.RowGroup) bool {
+	return s == nil ||
+		(group.File != s.First.File || group.Index >= s.First.Index) && (group.File != s.Last.File || group.Index <= s.Last.Index)
+}
+
 // RowBits are the low bits of a row's ID, which hold its number in its file. Above
 // them is the file's place in the table.
 const RowBits = 38
@@ -61,8 +74,8 @@ const (
 )
 
 // A Feed carries what an operator learns at run time to a scan below it, as a
-// predicate in which the column Fed stands for Target. The scan
-// may drop the rows for which it is not true, and need not.
+// predicate in which the column Fed stands for Target. The scan may drop the rows
+// for which it is not true, and need not.
 type Feed struct {
 	// Target is an expression of the scan's columns that cannot fail.
 	Target *expr.Expr
@@ -103,7 +116,7 @@ type Fetch struct {
 }
 
 // Columns implements Node.
-func (f *Fetch) Columns() []Column { return concat(f.Input.Columns(), f.Fetched) }
+func (f *Fetch) Columns() []Column { return slices.Concat(f.Input.Columns(), f.Fetched) }
 
 // Expressions implements Node.
 func (f *Fetch) Expressions() []**expr.Expr { return []**expr.Expr{&f.RowID} }

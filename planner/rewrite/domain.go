@@ -177,10 +177,6 @@ func (d *domain) pushIntoFullJoin(n *plan.Join) (plan.Node, []plan.Column) {
 	return project, project.Columns()[len(n.Columns()):]
 }
 
-func requireFirst(join *plan.Join, condition *expr.Expr) {
-	join.Condition = conjunction(slices.Concat(expr.Conjuncts(condition), expr.Conjuncts(join.Condition))...)
-}
-
 func (d *domain) pushIntoJoin(n *plan.Join) (plan.Node, []plan.Column) {
 	if n.Kind == plan.FullOuter {
 		return d.pushIntoFullJoin(n)

@@ -10,23 +10,24 @@ import (
 
 func neverTrue(e *expr.Expr) bool { return e.Op == expr.OpConstant && !e.IsTrue() }
 
-// An exprSet is a set of expressions, by what they compute.
-type exprSet map[uint64][]*expr.Expr
-
-func (s exprSet) has(e *expr.Expr) bool { return slices.ContainsFunc(s[e.Hash()], e.Equal) }
-
-// add reports whether e is new.
-func (s exprSet) add(e *expr.Expr) bool {
-	if s.has(e) {
-		return false
+// among returns a test for being one of some expressions.
+func among(members []*expr.Expr) func(*expr.Expr) bool {
+	var index expr.Index
+	for _, e := range members {
+		index.Add(e)
 	}
-	s[e.Hash()] = append(s[e.Hash()], e)
-	return true
+	return func(e *expr.Expr) bool { return index.Find(e) >= 0 }
 }
 
-func withoutRepeats(conjuncts []*expr.Expr) []*expr.Expr {
-	seen := exprSet{}
-	return slices.DeleteFunc(slices.Clone(conjuncts), func(e *expr.Expr) bool { return !e.IsVolatile() && !seen.add(e) })
+func withoutRepeats(conjuncts []*expr.Expr) (kept []*expr.Expr) {
+	var seen expr.Index
+	for _, e := range conjuncts {
+		if e.IsVolatile() || seen.Find(e) < 0 {
+			seen.Add(e)
+			kept = append(kept, e)
+		}
+	}
+	return kept
 }
 
 // factored returns the conjuncts of a predicate, with what all the branches of an
@@ -47,28 +48,22 @@ func factored(predicate *expr.Expr) (conjuncts []*expr.Expr) {
 }
 
 func sharedByAll(branches []*expr.Expr) []*expr.Expr {
-	common := slices.DeleteFunc(slices.Clone(expr.Conjuncts(branches[0])), func(e *expr.Expr) bool { return !isSafe(e) })
+	common := slices.DeleteFunc(expr.Conjuncts(branches[0]), func(e *expr.Expr) bool { return !isSafe(e) })
 	for _, branch := range branches[1:] {
 		if len(common) == 0 {
 			break
 		}
-		present := exprSet{}
-		for _, e := range expr.Conjuncts(branch) {
-			present.add(e)
-		}
-		common = slices.DeleteFunc(common, func(e *expr.Expr) bool { return !present.has(e) })
+		isPresent := among(expr.Conjuncts(branch))
+		common = slices.DeleteFunc(common, func(e *expr.Expr) bool { return !isPresent(e) })
 	}
 	return common
 }
 
 func without(or *expr.Expr, common []*expr.Expr) *expr.Expr {
-	taken := exprSet{}
-	for _, e := range common {
-		taken.add(e)
-	}
+	isCommon := among(common)
 	branches := make([]*expr.Expr, len(or.Args))
 	for i, branch := range or.Args {
-		branches[i] = expr.And(slices.DeleteFunc(slices.Clone(expr.Conjuncts(branch)), taken.has)...)
+		branches[i] = expr.And(slices.DeleteFunc(expr.Conjuncts(branch), isCommon)...)
 	}
 	return expr.Or(branches...)
 }

@@ -45,6 +45,22 @@ func (w *Worker) Projection(values []*expr.Expr, columns []plan.Column) Projecti
 	}
 }
 
+// Project returns an operator that computes values from input, which has the given columns.
+func Project(input Operator, values []*expr.Expr, columns []plan.Column) Operator {
+	return func(out Sink) error {
+		return input(func(w *Worker) Push {
+			push, compute := out(w), w.Projection(values, columns)
+			return func(batch *vector.Batch) error {
+				projected, err := compute(batch)
+				if err != nil {
+					return err
+				}
+				return push(projected)
+			}
+		})
+	}
+}
+
 // PushAll pushes a batch of any length, in slices that a Push accepts.
 func (w *Worker) PushAll(push Push, batch *vector.Batch) error {
 	for start := 0; start < batch.Len; start += w.BatchRows {

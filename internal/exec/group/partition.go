@@ -98,7 +98,7 @@ func (g *grouper) spill(w *flow.Worker, t *table, to *spill.Partitions) error {
 	defer t.account.Close()
 	writer := to.NewWriter(t.account)
 	err := t.eachChunk(w, func(c chunk) error {
-		return writer.Write(w.Arena, c.batch(w.Arena), keys.Hash(w.Arena, c.keys, len(c.groups)))
+		return writer.Write(c.batch(w.Arena), keys.Hash(w.Arena, c.keys, len(c.groups)))
 	})
 	if err != nil {
 		return err

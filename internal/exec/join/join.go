@@ -10,8 +10,8 @@
 // pairs of rows that they give, a batch of pairs at a time, and keeps those that
 // pass the condition. Kinds differ only in their rules: what they note about a
 // pair, and which rows they yield. A join without keys has one key that all rows
-// share, unless a band narrows them. No value is copied on the way out: a result is row numbers into the
-// left batch and the table.
+// share, unless a band narrows them. No value is copied on the way out: a result
+// is row numbers into the left batch and the table.
 //
 // If the right input outgrows memory, both inputs are partitioned on disk by
 // their keys, and each pair of partitions is joined as above or partitioned
@@ -118,55 +118,4 @@ func (j *join) scannedRows(wanted func(*plan.Scan) bool) (rows int64) {
 		}
 	})
 	return rows
-}
-
-// A task is work that yields no rows.
-type task func(w *flow.Worker) error
-
-func tasksFor[T any](items []T, run func(*flow.Worker, T) error) []task {
-	tasks := make([]task, len(items))
-	for i, item := range items {
-		tasks[i] = func(w *flow.Worker) error { return run(w, item) }
-	}
-	return tasks
-}
-
-// parallelRows is the fewest rows that repay waking another worker.
-const parallelRows = 8 << 10
-
-// runTasks runs tasks that concern the given number of rows.
-func (j *join) runTasks(rows int, tasks []task) error {
-	each := 1
-	if rows < parallelRows {
-		each = max(len(tasks), 1)
-	}
-	return j.query.Run(len(tasks)/each, func(w *flow.Worker, _ flow.Push) func(int) error {
-		return func(morsel int) error {
-			for _, run := range tasks[morsel*each:][:each] {
-				if err := run(w); err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-	}, flow.Discard)
-}
-
-// batchesPerMorsel makes a morsel long enough for the end of a query to fill its
-// records.
-const batchesPerMorsel = 8
-
-// runBatches is Query.Run for a source whose units of work are single batches.
-func (j *join) runBatches(batches int, source flow.Source, out flow.Sink) error {
-	return j.query.Run((batches+batchesPerMorsel-1)/batchesPerMorsel, func(w *flow.Worker, push flow.Push) func(int) error {
-		produce := source(w, push)
-		return func(morsel int) error {
-			for batch := morsel * batchesPerMorsel; batch < min((morsel+1)*batchesPerMorsel, batches); batch++ {
-				if err := w.Nested(func() error { return produce(batch) }); err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-	}, out)
 }

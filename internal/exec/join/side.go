@@ -94,18 +94,7 @@ func (s *side) position(column plan.Column) int {
 
 // arrange returns input with its rows arranged.
 func (s *side) arrange(input flow.Operator) flow.Operator {
-	return func(out flow.Sink) error {
-		return input(func(w *flow.Worker) flow.Push {
-			push, project := out(w), w.Projection(s.values, s.input)
-			return func(batch *vector.Batch) error {
-				arranged, err := project(batch)
-				if err != nil {
-					return err
-				}
-				return push(arranged)
-			}
-		})
-	}
+	return flow.Project(input, s.values, s.input)
 }
 
 // keysOf returns the keys of arranged rows.
@@ -124,61 +113,4 @@ func (j *join) matchable(arena *memory.Arena, batch *vector.Batch) []int32 {
 		return nil
 	}
 	return vector.RowsWhere(arena, vector.Not(arena, nulls))
-}
-
-// A view makes batches of some columns of both sides.
-type view struct {
-	columns     []plan.Column
-	left, right mapping
-}
-
-// A mapping takes columns from positions in a side to positions in a view.
-type mapping struct{ from, to []int }
-
-func (j *join) newView(columns []plan.Column) *view {
-	return &view{columns, j.left.mappingTo(columns), j.right.mappingTo(columns)}
-}
-
-func (s *side) mappingTo(columns []plan.Column) (m mapping) {
-	for to, column := range columns {
-		if from := s.position(column); from >= 0 {
-			m.from, m.to = append(m.from, from), append(m.to, to)
-		}
-	}
-	return m
-}
-
-// of returns a batch in which the columns that come from neither side are nil.
-func (v *view) of(arena *memory.Arena, left, right []*vector.Vector, p pairs) *vector.Batch {
-	batch := &vector.Batch{Len: p.len, Columns: make([]*vector.Vector, len(v.columns))}
-	v.left.fill(arena, batch, left, p.left)
-	v.right.fill(arena, batch, right, p.right)
-	return batch
-}
-
-// fill sets columns of batch to the given rows of source, of which nil means all.
-func (m mapping) fill(arena *memory.Arena, batch *vector.Batch, source []*vector.Vector, rows []int32) {
-	if len(m.from) == 0 {
-		return
-	}
-	columns := flow.Pick(source, m.from)
-	switch {
-	case rows == nil:
-	case allEqual(rows):
-		// Expressions are quickest beside a constant, as a scalar subquery is.
-		for i, column := range columns {
-			columns[i] = column.Repeat(int(rows[0]), len(rows))
-		}
-	default:
-		columns = (&vector.Batch{Columns: columns}).Take(arena, rows).Columns
-	}
-	for i, column := range columns {
-		batch.Columns[m.to[i]] = column
-	}
-}
-
-// allEqual reports whether rows repeats one row.
-func allEqual(rows []int32) bool {
-	last := len(rows) - 1
-	return last > 0 && rows[0] == rows[last] && slices.Equal(rows[:last], rows[1:])
 }

@@ -48,7 +48,7 @@ func (p *partitioner) write(w *flow.Worker, batch *vector.Batch) error {
 	} else {
 		hashes = keys.Hash(w.Arena, p.side.keysOf(batch), batch.Len)
 	}
-	return p.writers[w.Index].Write(w.Arena, batch, hashes)
+	return p.writers[w.Index].Write(batch, hashes)
 }
 
 // finish returns the files, complete.

@@ -99,7 +99,9 @@ func (s *sorter) allTie(entries []entry, at digit, limit int) bool {
 func (s *sorter) spend(work int) {
 	if s.work += work; s.work > workPerYield {
 		s.work = 0
-		fault.Check(s.worker.Yield())
+		if err := s.worker.Yield(); err != nil {
+			fault.Raise(err)
+		}
 	}
 }
 

@@ -36,26 +36,6 @@ const (
 	askedWhole
 )
 
-// filtered returns the slots of the steps that are left, and of the threshold.
-func (g *rowGroup) filtered(pending stepSet) (slots []int) {
-	for index := range pending.all() {
-		slots = append(slots, g.steps[index].slots...)
-	}
-	if g.threshold != nil {
-		slots = append(slots, g.threshold.slots...)
-	}
-	return slots
-}
-
-func (g *rowGroup) storedAt(slots []int) (columns []*parquet.Column) {
-	for _, slot := range slots {
-		if column := g.columns[slot].Stored; column != nil {
-			columns = append(columns, column)
-		}
-	}
-	return columns
-}
-
 // loadIndexes gets all that the layers and the cut will ask for.
 func (g *rowGroup) loadIndexes(ctx context.Context, arena *memory.Arena, layers bool) {
 	if !layers && g.pieces == 1 && g.Rows == g.footers.RowGroups[g.id].Rows {

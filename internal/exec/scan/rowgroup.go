@@ -126,6 +126,26 @@ func (g *rowGroup) stored() (columns []*parquet.Column) {
 	return columns
 }
 
+// filtered returns the slots of the steps that are left, and of the threshold.
+func (g *rowGroup) filtered(pending stepSet) (slots []int) {
+	for index := range pending.all() {
+		slots = append(slots, g.steps[index].slots...)
+	}
+	if g.threshold != nil {
+		slots = append(slots, g.threshold.slots...)
+	}
+	return slots
+}
+
+func (g *rowGroup) storedAt(slots []int) (columns []*parquet.Column) {
+	for _, slot := range slots {
+		if column := g.columns[slot].Stored; column != nil {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
 // note keeps the first error of a layer, which meanwhile rules nothing out.
 func (g *rowGroup) note(err error) { g.err = cmp.Or(g.err, err) }
 

@@ -74,7 +74,7 @@ func (p *Partitions) NewWriter(account *memory.Account) *PartitionWriter {
 }
 
 // Write adds the rows of a batch of any form, given a hash for each.
-func (w *PartitionWriter) Write(_ *memory.Arena, batch *vector.Batch, hashes []uint64) error {
+func (w *PartitionWriter) Write(batch *vector.Batch, hashes []uint64) error {
 	if w.arena == nil {
 		w.arena = memory.NewArena(w.parent.Child())
 		for _, t := range w.partitions.types {

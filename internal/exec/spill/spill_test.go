@@ -110,7 +110,7 @@ func TestPartitionsSplitByHashAtEveryLevel(t *testing.T) {
 			hashes[i] = uint64(start+i) % 10000 * uint64(i%2) // half are one key
 		}
 		batch := &vector.Batch{Len: 500, Columns: []*vector.Vector{vector.Of(types.Uint64, hashes, nil), r.Vector(columns[1], 500)}}
-		must(t, writer.Write(nil, batch, hashes))
+		must(t, writer.Write(batch, hashes))
 		for i, row := range exectest.Rows(batch) {
 			want[partitions.Of(hashes[i])] = append(want[partitions.Of(hashes[i])], row)
 		}

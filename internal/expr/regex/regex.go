@@ -1,5 +1,8 @@
 // Package regex turns PostgreSQL's regular expressions into Go's, which match in
 // linear time. What they cannot express, such as a back reference, is refused.
+//
+// A pattern that has seen some use gets shortcuts: text that every match must hold,
+// and automata that take one lookup a character. Go's matcher does the rest.
 package regex
 
 import (
