@@ -36,7 +36,7 @@ SERVED := $(VENV)/bin/python -m clients.served
 QUICK_CXX := CGO_CXXFLAGS=-O0
 
 .PHONY: build install dist test-release test lint lint-go lint-python python-client test-clients test-jdbc test-go-clients \
-	test-superset test-spark test-emulators test-oracle soak soak-race bench bench-files bench-spark demo
+	test-superset test-spark test-emulators test-oracle soak soak-race bench bench-files bench-spark profile demo
 
 build:
 	go build -o bin/shearwater ./cmd/shearwater
@@ -132,8 +132,12 @@ bench-files: build $(VENV_READY)
 bench-spark: build python-client $(SPARK_READY) $(S3A_READY)
 	@PYTHONPATH=$(abspath $(SPARK_DIR)) $(VENV)/bin/python -m bench.spark --data=$(BENCH_DATA) --jars=$(dir $(S3A_READY)) $(ARGS)
 
+profile: $(VENV_READY)
+	$(VENV)/bin/python -m bench.profile --data=$(BENCH_DATA)
+
+# With the program's profile, the sample needs no package to be compiled again.
 demo: build
-	go run ./cmd/sample build/demo
+	go run $(if $(filter -pgo=%,$(GOFLAGS)),,-pgo=cmd/shearwater/default.pgo) ./cmd/sample build/demo
 	bin/shearwater serve build/demo
 
 $(VENV_READY):
