@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import subprocess
 from datetime import date
 from decimal import Decimal
@@ -9,6 +10,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 from harness import serve, shearwater, write
+from pyarrow import flight
 
 from bench import servers
 
@@ -90,15 +92,33 @@ def test_parquet_files_are_united_and_lend_their_types(lake, tmp_path):
     )
 
 
-def test_standard_input_with_progress_on_a_terminal(lake):
-    _, client = lake
+def test_standard_input_with_progress_on_a_terminal(tmp_path):
+    def shown_until(text):
+        shown = b""
+        while text not in shown:
+            assert select.select([ours], [], [], 30)[0], shown
+            shown += os.read(ours, 1 << 16)
+
     ours, theirs = pty.openpty()
-    command = [servers.SHEARWATER, "load", client.address, "piped", "-"]
-    subprocess.run(command, input=b"n\n7\n", stderr=theirs, stdout=subprocess.PIPE, check=True)
-    assert os.read(ours, 1 << 16).endswith(b"\r\x1b[K")
+    (tmp_path / "lake").mkdir()
+    with (
+        serve(tmp_path / "lake", "--writable", "--max-running", "1") as client,
+        flight.connect(client.address) as plain,
+        saved(tmp_path / "rows", "n\n7\n").open() as rows,
+    ):
+        # Only work that lasts shows progress, so the load has to wait for this one's slot.
+        endless = plain.do_get(flight.Ticket(b"SELECT * FROM generate_series(1, 1000000000000)"))
+        command = [servers.SHEARWATER, "load", client.address, "piped", "-"]
+        with subprocess.Popen(command, stdin=rows, stdout=theirs, stderr=theirs) as loading:
+            try:
+                shown_until(b"Loading [")
+            finally:
+                endless.cancel()
+            shown_until(b"\r\x1b[KLoaded 1 row")
+        assert loading.returncode == 0
+        assert client.rows("SELECT * FROM piped") == [(7,)]
     os.close(ours)
     os.close(theirs)
-    assert client.rows("SELECT * FROM piped") == [(7,)]
 
 
 def test_the_keys_of_folders_become_columns(lake, tmp_path):
