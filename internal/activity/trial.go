@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/shearwater-sql/shearwater/internal/exec"
+	"github.com/shearwater-sql/shearwater/internal/exec/flow"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 )
 
@@ -67,7 +68,7 @@ func (q *Query) onTrial(ctx context.Context, work func(context.Context) error) e
 	defer abandon(nil)
 	defer time.AfterFunc(trialTime, func() { abandon(errHeavy) }).Stop()
 	var steps atomic.Int64
-	meter := new(exec.Meter)
+	meter := &exec.Meter{Lane: flow.TrialLane}
 	meter.OnStep = func() {
 		if step := steps.Add(1); step%stepsPerCheck == 0 {
 			if f := meter.Figures(); step > trialSteps || f.Bytes.Read > trialReadBytes || f.PeakMemory > trialMemoryBytes {

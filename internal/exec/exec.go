@@ -121,7 +121,7 @@ func (e *Engine) execute(ctx context.Context, statement *plan.Statement, run fun
 	defer context.AfterFunc(ctx, q.Spill.Close)()
 	b := &builder{query: q, warmer: e.warmer, prune: !e.config.NoPruning}
 	if b.meter, _ = ctx.Value(meterKey{}).(*Meter); b.meter != nil {
-		q.OnYield = b.meter.OnStep
+		q.OnYield, q.Lane = b.meter.OnStep, b.meter.Lane
 	}
 	b.meter.follow(b)
 	defer b.meter.settle()

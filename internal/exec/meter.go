@@ -31,6 +31,8 @@ func (f *Figures) add(other Figures) {
 type Meter struct {
 	// OnStep, if set, is called by each worker about once a batch.
 	OnStep func()
+	// Lane is where the work waits for cores.
+	Lane flow.Lane
 
 	mu    sync.Mutex
 	ended Figures

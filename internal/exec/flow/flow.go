@@ -52,6 +52,7 @@ type Query struct {
 	Memory    *memory.Account
 	Spill     *spill.Space
 	Scheduler *Scheduler
+	Lane      Lane
 	// Asker is the query to the cache, which keeps what several queries ask for.
 	Asker cache.Asker
 	// Workers is the most workers that a stage may have.

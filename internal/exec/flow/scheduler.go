@@ -8,9 +8,22 @@ import (
 // timeSlice is how long a worker keeps its core while others wait for one.
 const timeSlice = time.Millisecond
 
+// A Lane is a queue for the cores. The two take turns, so that however many workers
+// wait in one, those of the other get half of the time.
+type Lane uint8
+
+// The lanes.
+const (
+	MainLane Lane = iota
+	// TrialLane is for queries that are being tried in the hope that they are short.
+	TrialLane
+)
+
 // A Scheduler shares the cores among the workers of all queries, first come
-// first served. It is safe for concurrent use.
+// first served in each lane. It is safe for concurrent use.
 type Scheduler struct {
+	// A lane lets only as many workers on to busy as there are cores.
+	lanes   [2]chan struct{}
 	busy    chan struct{}
 	waiting atomic.Int32
 	// Prefetched is the bytes that all queries have fetched and not yet read.
@@ -18,7 +31,10 @@ type Scheduler struct {
 }
 
 // NewScheduler returns a scheduler that runs as many workers at once as cores.
-func NewScheduler(cores int) *Scheduler { return &Scheduler{busy: make(chan struct{}, cores)} }
+func NewScheduler(cores int) *Scheduler {
+	places := func() chan struct{} { return make(chan struct{}, cores) }
+	return &Scheduler{lanes: [2]chan struct{}{places(), places()}, busy: places()}
+}
 
 // IsIdle reports whether no worker has a core at this moment.
 func (s *Scheduler) IsIdle() bool { return len(s.busy) == 0 }
@@ -26,29 +42,47 @@ func (s *Scheduler) IsIdle() bool { return len(s.busy) == 0 }
 // A core is one worker's claim on the scheduler.
 type core struct {
 	scheduler *Scheduler
+	lane      chan struct{}
 	held      bool
 	since     time.Time
 }
+
+func (q *Query) newCore() core { return core{scheduler: q.Scheduler, lane: q.Scheduler.lanes[q.Lane]} }
 
 // acquire waits for a core, and gives up when quit is closed.
 func (c *core) acquire(quit <-chan struct{}) bool {
 	c.scheduler.waiting.Add(1)
 	defer c.scheduler.waiting.Add(-1)
-	select {
-	case c.scheduler.busy <- struct{}{}:
-		c.held, c.since = true, time.Now()
-	case <-quit:
-	}
-	return c.held
+	return c.take(func(places chan struct{}) bool {
+		select {
+		case places <- struct{}{}:
+			return true
+		case <-quit:
+			return false
+		}
+	})
 }
 
 // tryAcquire takes a core only if one is idle.
 func (c *core) tryAcquire() bool {
-	select {
-	case c.scheduler.busy <- struct{}{}:
-		c.held = true
-	default:
+	return c.take(func(places chan struct{}) bool {
+		select {
+		case places <- struct{}{}:
+			return true
+		default:
+			return false
+		}
+	})
+}
+
+func (c *core) take(enter func(places chan struct{}) bool) bool {
+	if !enter(c.lane) {
+		return false
 	}
+	if c.held = enter(c.scheduler.busy); !c.held {
+		<-c.lane
+	}
+	c.since = time.Now()
 	return c.held
 }
 
@@ -56,6 +90,7 @@ func (c *core) release() {
 	if c.held {
 		c.held = false
 		<-c.scheduler.busy
+		<-c.lane
 	}
 }
 

@@ -26,7 +26,7 @@ func (w *Worker) Share(tasks int, run func(task, helper int) error) error {
 		}
 	}
 	for helper := 1; helper < min(tasks, w.Workers); helper++ {
-		borrowed := core{scheduler: w.Scheduler}
+		borrowed := w.newCore()
 		if !borrowed.tryAcquire() {
 			break
 		}

@@ -67,7 +67,7 @@ func (q *Query) Run(morsels int, source Source, out Sink) error {
 }
 
 func (s *stage) work(index int, source Source, out Sink) {
-	w := &Worker{Query: s.query, Index: index, stage: s, morsel: -1, core: core{scheduler: s.query.Scheduler}}
+	w := &Worker{Query: s.query, Index: index, stage: s, morsel: -1, core: s.query.newCore()}
 	if !w.core.acquire(s.handedOut.Done()) {
 		return
 	}
