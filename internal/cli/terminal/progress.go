@@ -57,12 +57,12 @@ func (p *Progress) draw(line string) {
 	p.shown = true
 }
 
-// Aside runs print with the line out of its way. Print must end with a whole line.
-func (p *Progress) Aside(print func() error) error {
+// Aside runs write with the line out of its way. Write must end with a whole line.
+func (p *Progress) Aside(write func() error) error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.erase()
-	return print()
+	return write()
 }
 
 // Stop erases the line for good.

@@ -101,7 +101,8 @@ func (c *collector) add(w *flow.Worker, rows *vector.Batch) error {
 			return err
 		}
 	}
-	if c.Spill.Needed(c.held) {
+	// Spilling takes memory too, and all workers may come to it at once.
+	if c.Spill.Needed(c.held) || c.held.Used() > 2*c.runBytes && !c.Spill.Fits(c.runBytes*int64(c.Workers)) {
 		return c.spill(w)
 	}
 	return nil

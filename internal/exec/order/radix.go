@@ -55,7 +55,7 @@ func sorted(w *flow.Worker, keys []key, columns []*vector.Vector, n, limit int) 
 	if n > fewEntries {
 		sorter.spare = memory.Alloc[entry](w.Arena, n)
 		// Each level uses up its digit's bits of the word, and the last may overlap.
-		sorter.counts = memory.Alloc[int32](w.Arena, (64/digitBits+1)<<digitBits+1<<lastDigitBits)
+		sorter.counts = memory.Alloc[int32](w.Arena, (64/digitBits+1)<<digitBits+min(max(n, 1<<digitBits), 1<<lastDigitBits))
 	}
 	sorter.sort(entries, digit{}, limit)
 	rows := memory.Alloc[int32](w.Arena, min(n, limit))
