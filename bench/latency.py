@@ -43,7 +43,7 @@ def run(root: Path, scale: float, runs: int | None) -> str:
             for name, count in counts.items():
                 turns = [
                     (_time(count, "SELECT 1"), _time(count, lookup.sql(turn)))
-                    for turn in range(max(runs or 500, 2))
+                    for turn in range(max(runs or 300, 2))
                 ]
                 figures = (f for times in zip(*turns, strict=True) for f in _figures(times))
                 yield [f"{name}, {state}", *map(format_number, figures)]

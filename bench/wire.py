@@ -39,6 +39,7 @@ def _time(query: Query, root: Path, runs: int) -> list[str]:
         with pa.ipc.new_stream(file.name, result.schema) as writer:
             writer.write_table(result)
         del result
+        ours.await_idle()
         with (
             servers.running([sys.executable, "-m", "bench.wire", file.name]) as theirs,
             flight.connect(theirs.address) as their_client,

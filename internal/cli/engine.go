@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
@@ -36,6 +38,10 @@ const (
 // the buffer pools. Its pages are never touched, so they take no memory.
 var ballast []byte //nolint:unused // it only has to be reachable
 
+// cores returns how many there are to compute on, and has Go run one more thread.
+// While all of its threads compute, it looks at the network only every 10 ms.
+var cores = sync.OnceValue(func() int { return runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1) })
+
 // openEngine applies the memory limit to the process, and opens the tables in root.
 func openEngine(ctx context.Context, settings config.Engine, root string) (server.Config, error) {
 	limit, cacheBytes, err := sizes(settings)
@@ -61,7 +67,7 @@ func openEngine(ctx context.Context, settings config.Engine, root string) (serve
 	if err != nil {
 		return server.Config{}, err
 	}
-	engine := exec.New(exec.Config{Memory: budget, Warm: remembered, NoPruning: settings.NoPruning, TempDir: string(settings.TempDir)})
+	engine := exec.New(exec.Config{Memory: budget, Workers: cores(), Warm: remembered, NoPruning: settings.NoPruning, TempDir: string(settings.TempDir)})
 	return server.Config{Catalog: opened, Engine: engine}, nil
 }
 

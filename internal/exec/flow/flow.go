@@ -64,6 +64,8 @@ type Query struct {
 
 	morsels int64 // handed out by the stages so far
 	feeds   sync.Map
+	// coreTime is the nanoseconds for which its workers have held cores.
+	coreTime atomic.Int64
 }
 
 // Feed returns the place of a feed's predicate, which is nil until one is known.

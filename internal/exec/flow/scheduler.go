@@ -5,11 +5,15 @@ import (
 	"time"
 )
 
-// timeSlice is how long a worker keeps its core while others wait for one.
-const timeSlice = time.Millisecond
+const (
+	// timeSlice is how long a worker keeps its core while others wait for one.
+	timeSlice = time.Millisecond
+	// expressTime on the cores is enough for a lookup.
+	expressTime = 5 * time.Millisecond
+)
 
-// A Lane is a queue for the cores. The two take turns, so that however many workers
-// wait in one, those of the other get half of the time.
+// A Lane is a queue for the cores. Lanes take turns, so that however many workers wait
+// in one, those of another get an equal share of the time.
 type Lane uint8
 
 // The lanes.
@@ -17,13 +21,16 @@ const (
 	MainLane Lane = iota
 	// TrialLane is for queries that are being tried in the hope that they are short.
 	TrialLane
+	// expressLane stands in for MainLane until a query has had its expressTime.
+	expressLane
+	laneCount
 )
 
 // A Scheduler shares the cores among the workers of all queries, first come
 // first served in each lane. It is safe for concurrent use.
 type Scheduler struct {
 	// A lane lets only as many workers on to busy as there are cores.
-	lanes   [2]chan struct{}
+	lanes   [laneCount]chan struct{}
 	busy    chan struct{}
 	waiting atomic.Int32
 	// Prefetched is the bytes that all queries have fetched and not yet read.
@@ -32,8 +39,11 @@ type Scheduler struct {
 
 // NewScheduler returns a scheduler that runs as many workers at once as cores.
 func NewScheduler(cores int) *Scheduler {
-	places := func() chan struct{} { return make(chan struct{}, cores) }
-	return &Scheduler{lanes: [2]chan struct{}{places(), places()}, busy: places()}
+	s := &Scheduler{busy: make(chan struct{}, cores)}
+	for lane := range s.lanes {
+		s.lanes[lane] = make(chan struct{}, cores)
+	}
+	return s
 }
 
 // IsIdle reports whether no worker has a core at this moment.
@@ -41,13 +51,14 @@ func (s *Scheduler) IsIdle() bool { return len(s.busy) == 0 }
 
 // A core is one worker's claim on the scheduler.
 type core struct {
+	query     *Query
 	scheduler *Scheduler
 	lane      chan struct{}
 	held      bool
 	since     time.Time
 }
 
-func (q *Query) newCore() core { return core{scheduler: q.Scheduler, lane: q.Scheduler.lanes[q.Lane]} }
+func (q *Query) newCore() core { return core{query: q, scheduler: q.Scheduler} }
 
 // acquire waits for a core, and gives up when quit is closed.
 func (c *core) acquire(quit <-chan struct{}) bool {
@@ -76,7 +87,11 @@ func (c *core) tryAcquire() bool {
 }
 
 func (c *core) take(enter func(places chan struct{}) bool) bool {
-	if !enter(c.lane) {
+	lane := c.query.Lane
+	if lane == MainLane && time.Duration(c.query.coreTime.Load()) < expressTime {
+		lane = expressLane
+	}
+	if c.lane = c.scheduler.lanes[lane]; !enter(c.lane) {
 		return false
 	}
 	if c.held = enter(c.scheduler.busy); !c.held {
@@ -89,6 +104,7 @@ func (c *core) take(enter func(places chan struct{}) bool) bool {
 func (c *core) release() {
 	if c.held {
 		c.held = false
+		c.query.coreTime.Add(int64(time.Since(c.since)))
 		<-c.scheduler.busy
 		<-c.lane
 	}

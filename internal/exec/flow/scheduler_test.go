@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"context"
+	"math"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -12,10 +13,53 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
 )
 
+const slice = 2 * time.Millisecond
+
+// holdCore runs a query that holds a core for some slices, and counts them.
+func holdCore(q *flow.Query, slices int, count *atomic.Int64) error {
+	return q.Run(1, func(w *flow.Worker, _ flow.Push) func(int) error {
+		return func(int) (err error) {
+			for done := 0; done < slices && err == nil; done++ {
+				if err = w.Yield(); err == nil {
+					time.Sleep(slice)
+					count.Add(1)
+				}
+			}
+			return err
+		}
+	}, flow.Discard)
+}
+
+func TestAShortQueryOvertakesLongOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		scheduler := flow.NewScheduler(1)
+		newQuery := func() *flow.Query {
+			q := exectest.NewQuery(t, exectest.Options{})
+			q.Context, q.Scheduler = ctx, scheduler
+			return q
+		}
+		var long sync.WaitGroup
+		var others, own atomic.Int64
+		for range 30 {
+			q := newQuery()
+			long.Go(func() { _ = holdCore(q, math.MaxInt, &others) }) // it ends with ctx
+		}
+		time.Sleep(time.Second)
+		before := others.Load()
+		must(t, holdCore(newQuery(), 2, &own))
+		if waited := others.Load() - before; waited > 4 {
+			t.Errorf("a query of two slices waited for %d", waited)
+		}
+		cancel()
+		long.Wait()
+	})
+}
+
 func TestACrowdedLaneLeavesTheOtherHalfOfTheTime(t *testing.T) {
 	for _, crowded := range []flow.Lane{flow.MainLane, flow.TrialLane} {
 		synctest.Test(t, func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 			defer cancel()
 			scheduler := flow.NewScheduler(1)
 			var slices [2]atomic.Int64
@@ -26,15 +70,7 @@ func TestACrowdedLaneLeavesTheOtherHalfOfTheTime(t *testing.T) {
 					q.Lane = 1 - crowded
 				}
 				queries.Go(func() {
-					_ = q.Run(1, func(w *flow.Worker, _ flow.Push) func(int) error {
-						return func(int) (err error) {
-							for ; err == nil; err = w.Yield() {
-								time.Sleep(2 * time.Millisecond)
-								slices[q.Lane].Add(1)
-							}
-							return err
-						}
-					}, flow.Discard) // it ends with ctx
+					_ = holdCore(q, math.MaxInt, &slices[q.Lane]) // it ends with ctx
 				})
 			}
 			queries.Wait()
