@@ -55,7 +55,12 @@ func sorted(w *flow.Worker, keys []key, columns []*vector.Vector, n, limit int) 
 	if n > fewEntries {
 		sorter.spare = memory.Alloc[entry](w.Arena, n)
 		// Each level uses up its digit's bits of the word, and the last may overlap.
-		sorter.counts = memory.Alloc[int32](w.Arena, (64/digitBits+1)<<digitBits+min(max(n, 1<<digitBits), 1<<lastDigitBits))
+		counts := (64/digitBits + 2) << digitBits
+		// A small sort may be one of many in a tight budget, and does without the wider digit.
+		if n >= 2<<lastDigitBits {
+			counts += 1 << lastDigitBits
+		}
+		sorter.counts = memory.Alloc[int32](w.Arena, counts)
 	}
 	sorter.sort(entries, digit{}, limit)
 	rows := memory.Alloc[int32](w.Arena, min(n, limit))
@@ -118,7 +123,7 @@ func radix(entries, spare []entry, counts []int32, limit int) {
 		return
 	}
 	shift := max(bits.Len64(most-least)-min(bits.Len(uint(len(entries))), digitBits), 0) & 63
-	if most-least < uint64(min(len(entries), 1<<lastDigitBits)) {
+	if most-least < uint64(min(len(entries), len(counts), 1<<lastDigitBits)) {
 		shift = 0
 	}
 	ends := counts[:(most-least)>>shift+1]

@@ -333,9 +333,10 @@ func TestPartitionsOfEverySize(t *testing.T) {
 	}
 }
 
+// The budget is large enough for what eight workers hold regardless to be a small part of it.
 func TestLargePartitionsTakeTurns(t *testing.T) {
-	q := exectest.NewQuery(t, exectest.Options{Workers: 8, MemoryLimit: 16 << 20})
-	node, input := sequence(q, 800_000, func(i int64) int64 { return i % 8 })
+	q := exectest.NewQuery(t, exectest.Options{Workers: 8, MemoryLimit: 48 << 20})
+	node, input := sequence(q, 2_400_000, func(i int64) int64 { return i % 8 })
 	node.Calls = []plan.WindowCall{bind("rank", running)}
 	if err := window.New(q, node, input)(flow.Discard); err != nil {
 		t.Error(err)
