@@ -97,27 +97,8 @@ func (c *cursor) readNulls(arena *memory.Arena, s selection) (present selection,
 		return present, all
 	}
 	nulls = picked(arena, all, s)
-	present.picks = valuesOf(arena, all, s.picks)
+	present.picks = encoding.ValuesOf(arena, all, s.picks)
 	return present, either(len(present.picks) < len(nulls), nulls, nil)
-}
-
-// valuesOf returns the offsets among values of the picked entries that have one.
-func valuesOf(arena *memory.Arena, nulls []bool, picks []int32) []int32 {
-	offsets, flags := memory.Alloc[int32](arena, len(picks)), vector.Bytes(nulls)
-	var count int
-	var entry, nullsBefore int32
-	for _, pick := range picks {
-		if pick-entry > 32 {
-			nullsBefore += int32(vector.Count(nulls[entry:pick]))
-			entry = pick
-		}
-		for ; entry < pick; entry++ {
-			nullsBefore += int32(flags[entry])
-		}
-		offsets[count] = pick - nullsBefore
-		count += int(flags[pick] ^ 1)
-	}
-	return offsets[:count]
 }
 
 func (c *cursor) readCodes(arena *memory.Arena, s selection, nulls []bool, mayRepeat bool) (*vector.Vector, error) {
@@ -132,7 +113,7 @@ func (c *cursor) readCodes(arena *memory.Arena, s selection, nulls []bool, mayRe
 		return nil, err
 	}
 	if nulls != nil {
-		spread(codes, s.count(), nulls, int32(base.Len()))
+		encoding.Spread32(codes, s.count(), nulls, int32(base.Len()))
 		base = c.dictionary.withNull()
 	}
 	return vector.Indexed(base, codes), nil

@@ -160,7 +160,7 @@ func (v *values) read(arena *memory.Arena, t *types.Type, first int, s selection
 		} else {
 			v.strings.Pick(out, first, s.picks)
 		}
-		spread(out, s.count(), nulls, "")
+		encoding.Spread(out, s.count(), nulls, "")
 		return vector.Of(t, out, nulls)
 	}
 	switch t.Layout().Width() {
@@ -186,31 +186,10 @@ func readFixed[T any](arena *memory.Arena, t *types.Type, fixed []byte, first in
 	} else {
 		vector.Gather(out, all, s.picks)
 	}
-	spread(out, s.count(), nulls, *new(T))
+	if narrow, isNarrow := any(out).([]int32); isNarrow {
+		encoding.Spread32(narrow, s.count(), nulls, 0)
+	} else {
+		encoding.Spread(out, s.count(), nulls, *new(T))
+	}
 	return vector.Of(t, out, nulls)
-}
-
-// spread moves the first count elements of out to the places that nulls does
-// not flag, and puts null in the others. There is at least one of those.
-func spread[T any](out []T, count int, nulls []bool, null T) {
-	if nulls == nil {
-		return
-	}
-	// NULLs fall at random, so an index chooses the source in place of a branch.
-	// Going backwards, a value is read before its place is written.
-	flags := vector.Bytes(nulls)
-	out = out[:len(flags)]
-	last := len(out) - 1
-	out[last] = null
-	final := null
-	if flags[last] == 0 {
-		count--
-		final = out[count]
-	}
-	for i := last - 1; i >= 0; i-- {
-		isNull := int(flags[i])
-		count -= 1 - isNull
-		out[i] = out[count+(last-count)&-isNull]
-	}
-	out[last] = final
 }

@@ -1,7 +1,7 @@
 package sieve
 
 import (
-	"slices"
+	"bytes"
 	"unsafe"
 )
 
@@ -22,18 +22,18 @@ type Codes struct {
 // longer than flags by Spare.
 func NewCodes(room, flags []bool) *Codes {
 	c := &Codes{flags: room[:copy(room, flags)]}
-	changes := 0
-	for code, flag := range flags {
-		c.Count += bit(flag)
-		changes += bit(flag != flags[max(code-1, 0)])
+	set := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags))
+	if c.Count = bytes.Count(set, []byte{1}); c.Count == 0 || c.Count == len(flags) {
+		return c
 	}
-	if c.isRange = changes == 1 || changes == 2; c.isRange && flags[0] {
-		// All but one run pass.
-		others := uint32(len(flags) - c.Count)
-		c.least, c.span = uint32(slices.Index(flags, false))+others, ^others
-	} else {
-		c.least, c.span = uint32(slices.Index(flags, true)), uint32(c.Count-1)
+	// They are a range if those that differ from the first are all in one run.
+	start, length := bytes.IndexByte(set, set[0]^1), c.Count
+	c.least, c.span = uint32(start), uint32(length-1)
+	if flags[0] {
+		length = len(flags) - c.Count
+		c.least, c.span = uint32(start+length), ^uint32(length)
 	}
+	c.isRange = bytes.IndexByte(set[start:start+length], set[0]) < 0
 	return c
 }
 

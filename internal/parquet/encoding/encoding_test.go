@@ -1,6 +1,7 @@
 package encoding
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -85,6 +86,33 @@ func TestPackedCodesAreRaisedToTheirValues(t *testing.T) {
 		Raise32(got32, int32(least))
 		if run.Err() != nil || !slices.Equal(got32, want32) || !slices.Equal(got64, want64) {
 			t.Fatalf("%v of width %d above %d: got %v and %v (%v)", codes, width, least, got32, got64, run.Err())
+		}
+	}
+}
+
+func TestRepeatedRunsReadTheSameInAnySteps(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for range 2000 {
+		width := random.IntN(32)
+		limit := 1 << width
+		var data []byte
+		var want []int32
+		for range 40 {
+			n, value := random.IntN(1<<random.IntN(9)), random.IntN(limit)
+			data = append(binary.AppendUvarint(data, uint64(n)<<1), binary.LittleEndian.AppendUint32(nil, uint32(value))[:(width+7)/8]...)
+			want = append(want, slices.Repeat([]int32{int32(value)}, n)...)
+		}
+		data = append(randomBytes(random, len(data))[:0], data...)
+		codes, got := NewHybrid(data, width, limit), make([]int32, len(want))
+		for part := range slices.Chunk(got, 1+random.IntN(500)) {
+			codes.Read(part)
+		}
+		if codes.Err() != nil || !slices.Equal(got, want) {
+			t.Fatalf("width %d: got %v and %v, want %v", width, got, codes.Err(), want)
+		}
+		tooNarrow := NewHybrid(data, width, int(slices.Max(want)))
+		if tooNarrow.Read(got); tooNarrow.Err() == nil {
+			t.Fatalf("width %d: a code at the limit was accepted", width)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"unsafe"
 
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -119,8 +120,29 @@ func (h *Hybrid) Read(dst []int32) {
 			h.check(unpack(dst[:k], h.packed, h.at, h.width))
 		}
 		h.advance(k)
-		dst = dst[k:]
+		dst = h.readShortRuns(dst[k:])
 	}
+}
+
+// readShortRuns reads on from the end of a run, through repeated ones whose header is
+// one byte, and returns what is left of dst. It stores sixteen values at a time,
+// which the next run overwrites, since a branch on each length would be mispredicted.
+func (h *Hybrid) readShortRuns(dst []int32) []int32 {
+	const longest = 64
+	rest, size := h.rest, int(h.width+7)/8
+	for mask := uint64(1)<<(8*size) - 1; len(dst) >= longest && len(rest) > size && rest[0]&0x81 == 0; rest = rest[1+size:] {
+		n, value := int(rest[0]>>1), bitsFrom(rest, 8)&mask
+		if value >= uint64(h.limit) {
+			break // for nextRun to refuse
+		}
+		for i, pair := 0, value<<32|value; i < n; i += 16 {
+			to := (*[8]uint64)(unsafe.Pointer((*[16]int32)(dst[i:])))
+			to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7] = pair, pair, pair, pair, pair, pair, pair, pair
+		}
+		dst = dst[n:]
+	}
+	h.rest = rest
+	return dst
 }
 
 // fill stores directly for the short runs that lie between packed ones.
@@ -220,6 +242,13 @@ var bytesOfBits = func() (table [256]uint64) {
 
 // expandBits gives each bit of src, exclusive-or flip, a byte of dst.
 func expandBits(dst, src []byte, bit uint, flip byte) {
+	for ; len(dst) >= 32; dst, bit = dst[32:], bit+32 {
+		word := bitsFrom(src, bit)
+		binary.LittleEndian.PutUint64(dst, bytesOfBits[byte(word)^flip])
+		binary.LittleEndian.PutUint64(dst[8:], bytesOfBits[byte(word>>8)^flip])
+		binary.LittleEndian.PutUint64(dst[16:], bytesOfBits[byte(word>>16)^flip])
+		binary.LittleEndian.PutUint64(dst[24:], bytesOfBits[byte(word>>24)^flip])
+	}
 	for ; len(dst) >= 8; dst, bit = dst[8:], bit+8 {
 		binary.LittleEndian.PutUint64(dst, bytesOfBits[byte(bitsFrom(src, bit))^flip])
 	}

@@ -6,7 +6,7 @@ import "golang.org/x/sys/cpu"
 
 // blocksOf returns how many of n values the assembly can take.
 func blocksOf(n int) int {
-	if !cpu.X86.HasAVX2 {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasPOPCNT {
 		return 0
 	}
 	return n &^ 7

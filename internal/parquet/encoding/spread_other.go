@@ -1,0 +1,6 @@
+//go:build !amd64 || purego
+
+package encoding
+
+// Spread32 is Spread for codes and other values of their size.
+func Spread32(out []int32, count int, nulls []bool, null int32) { Spread(out, count, nulls, null) }
