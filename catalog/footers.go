@@ -32,8 +32,8 @@ type Footer struct {
 	// says why, and fails every query that cannot rule the file out.
 	Parquet *parquet.File
 	Err     error
-	// FirstRowGroup is where the file's row groups start among the table's.
-	FirstRowGroup int32
+	// The file's row groups are the table's from FirstRowGroup up to EndRowGroup.
+	FirstRowGroup, EndRowGroup int32
 }
 
 // A RowGroup locates one row group of a table.
@@ -48,6 +48,7 @@ func newFooters(files []Footer) *Footers {
 	for i := range files {
 		file := &files[i]
 		file.FirstRowGroup = int32(len(f.RowGroups))
+		file.EndRowGroup = file.FirstRowGroup
 		if file.Parquet == nil {
 			continue
 		}
@@ -57,7 +58,7 @@ func newFooters(files []Footer) *Footers {
 			row += group.Rows
 			f.Bytes += group.Bytes
 		}
-		f.Rows += row
+		f.Rows, file.EndRowGroup = f.Rows+row, int32(len(f.RowGroups))
 	}
 	return f
 }

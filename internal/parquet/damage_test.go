@@ -27,7 +27,7 @@ type inMemory struct {
 
 func (m inMemory) Open(context.Context, storage.Object) (storage.File, error) { return m, nil }
 
-func (inMemory) Verify(context.Context, storage.Object) error { return nil }
+func (inMemory) Verify(context.Context, ...storage.Object) error { return nil }
 
 func (inMemory) Close() error { return nil }
 

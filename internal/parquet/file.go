@@ -138,6 +138,18 @@ func (f *File) Footprint() int64 {
 // this is, where its store can tell that at once.
 func (f *File) Verify(ctx context.Context) error { return f.store.Verify(ctx, f.Object) }
 
+// VerifyAll is Verify for files of one store, and is quicker for many.
+func VerifyAll(ctx context.Context, files []*File) error {
+	if len(files) == 0 {
+		return nil
+	}
+	objects := make([]storage.Object, len(files))
+	for i, file := range files {
+		objects[i] = file.Object
+	}
+	return files[0].store.Verify(ctx, objects...)
+}
+
 // LacksFooter reports whether a file does not end as Parquet does, like one that
 // is still being written.
 func LacksFooter(ctx context.Context, store storage.Store, object storage.Object) (bool, error) {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -128,12 +129,44 @@ func (f *localFile) Close() error {
 }
 
 // Verify implements Store.
-func (l Local) Verify(ctx context.Context, object Object) error {
-	now, err := l.Stat(ctx, object.Path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && now != object {
-		return ChangedError(object)
+func (l Local) Verify(ctx context.Context, objects ...Object) error {
+	for _, object := range objects[countUnchanged(objects):] {
+		now, err := l.Stat(ctx, object.Path)
+		if errors.Is(err, fs.ErrNotExist) || err == nil && now != object {
+			return ChangedError(object)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+// countUnchanged returns how many of the first objects it can quickly show to be as
+// they were. It walks the path that they share only once.
+func countUnchanged(objects []Object) (count int) {
+	const worthOpening = 16
+	if len(objects) < worthOpening {
+		return 0
+	}
+	shared, _ := filepath.Split(objects[0].Path)
+	for shared != "" && !strings.HasPrefix(objects[len(objects)-1].Path, shared) {
+		shared, _ = filepath.Split(shared[:len(shared)-1])
+	}
+	folder, err := unix.Open(shared, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0
+	}
+	defer unix.Close(folder) //nolint:errcheck // nothing was written
+	var stat unix.Stat_t
+	for _, object := range objects {
+		rest, isWithin := strings.CutPrefix(object.Path, shared)
+		if !isWithin || unix.Fstatat(folder, rest, &stat, 0) != nil || describe(object.Path, &stat) != object {
+			break
+		}
+		count++
+	}
+	return count
 }
 
 // ListTree implements Store.

@@ -43,9 +43,9 @@ type Store interface {
 	ListTree(ctx context.Context, dir string) ([]Object, error)
 	// Open, or else each read, fails with fault.Changed unless the file is still that version.
 	Open(ctx context.Context, object Object) (File, error)
-	// Verify fails with fault.Changed if the file is no longer that version, where
-	// that can be told without a round trip.
-	Verify(ctx context.Context, object Object) error
+	// Verify fails with fault.Changed if any of the files is no longer that version,
+	// where that can be told without a round trip.
+	Verify(ctx context.Context, objects ...Object) error
 	// Watch returns a store that can tell whether what Stat and List have said
 	// through it still holds.
 	Watch() Watch

@@ -119,7 +119,7 @@ func (g *rowGroup) applyPageIndex(ctx context.Context, arena *memory.Arena) {
 		g.lessons = nil // they must see every row
 	}
 	if g.threshold != nil && len(g.spans) > 0 {
-		g.spans = g.threshold.orderSpans(arena, g.spans, describe(left.zones))
+		g.orderSpans(arena, describe(left.zones))
 	}
 }
 

@@ -60,17 +60,15 @@ func (s *scan) newRowReader(w *flow.Worker, push flow.Push) *rowReader {
 
 func (r *rowReader) readPiece(p piece) error {
 	defer r.worker.Arena.Reset()
-	if r.threshold != nil && r.beaten(r.threshold.ofRowGroup(r.scan, r.worker.Arena, p.group.id)) {
+	if r.threshold != nil && r.countBeaten(r.threshold.ofRowGroup(r.scan, r.worker.Arena, p.group.id)) > 0 {
 		return r.passOver(p.group)
 	}
 	if err := r.open(p.group); err != nil {
 		return err
 	}
-	r.group, r.spans = p.group, p.group.spansOf(p.index)
-	for _, span := range r.spans {
-		if err := r.readSpan(span); err != nil {
-			return err
-		}
+	r.group = p.group
+	if err := r.readSpans(p.group.spansOf(p.index)); err != nil {
+		return err
 	}
 	r.closeColumns()
 	if p.group.unfinished.Add(-1) == 0 {
@@ -114,18 +112,26 @@ func (r *rowReader) closeColumns() {
 	}
 }
 
-func (r *rowReader) readSpan(span span) error {
+func (r *rowReader) readSpans(spans []span) error {
 	if r.threshold != nil {
-		// Spans come in the order of their promise, and readers only move forward.
-		r.closeColumns()
-		r.spans = nil
+		return r.readByPromise(spans)
 	}
+	r.spans = spans
+	for _, span := range spans {
+		if err := r.readSpan(span); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rowReader) readSpan(span span) error {
 	stride := r.newStride(span)
 	for start := span.Start; start < span.End; {
 		if err := r.worker.Yield(); err != nil {
 			return err
 		}
-		if r.threshold != nil && r.beaten(span.best) {
+		if r.threshold != nil && r.countBeaten(r.group.promise.Take(r.worker.Arena, []int32{span.zone})) > 0 {
 			r.report.rowsByThreshold.Add(span.End - start)
 			return nil
 		}

@@ -42,6 +42,8 @@ type rowGroup struct {
 	// spans are what is left to read, and cuts the rows at which pieces begin.
 	spans []span
 	cuts  []int64
+	// promise bounds the threshold's target in each span, if there is a threshold.
+	promise *vector.Bounds
 	// lessons are for the columns whose bounds are being learned.
 	lessons []*lesson
 
@@ -52,8 +54,8 @@ type rowGroup struct {
 type span struct {
 	parquet.RowRange
 	pending stepSet
-	// best bounds the threshold's target within the span, if there is one.
-	best *vector.Bounds
+	// zone is its place in the row group's promise.
+	zone int32
 }
 
 func (g *rowGroup) footer() *parquet.File { return g.footers.Files[g.File].Parquet }

@@ -69,8 +69,8 @@ func (s *scan) selectRowGroups() (groups candidates, err error) {
 				return groups, err
 			}
 		}
-		for offset := range file.Parquet.RowGroups {
-			if id := file.FirstRowGroup + int32(offset); s.footers.RowGroups[id].Rows > 0 && s.Span.Has(s.footers.RowGroups[id]) {
+		for id := file.FirstRowGroup; id < file.EndRowGroup; id++ {
+			if s.footers.RowGroups[id].Rows > 0 && s.Span.Has(s.footers.RowGroups[id]) {
 				groups.add(id, files.pending[i])
 			}
 		}

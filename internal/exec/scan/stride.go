@@ -1,10 +1,15 @@
 package scan
 
+import "github.com/shearwater-sql/shearwater/internal/expr/types"
+
 const (
 	// A window grows to at most longestStride batches, and only if the filter's columns
 	// take no more than narrowRow bytes a row, so that it stays in the core's cache.
 	longestStride = 8
 	narrowRow     = 32
+	// Text that takes plainTextRow bytes a row is not all codes. Its string headers
+	// would outgrow both that cache and an arena's slabs.
+	plainTextRow = 4
 )
 
 // A stride is how many rows the next window takes. Every window has a cost in the
@@ -17,10 +22,13 @@ func (r *rowReader) newStride(span span) stride {
 	s := stride{batch, batch, batch}
 	if g := r.group; r.prune && r.threshold == nil && r.lookahead == nil && g.lessons == nil && span.End-span.Start >= 3*int64(batch) {
 		var bytes int64
+		hasPlainText := false
 		for _, column := range g.storedAt(g.filtered(span.pending)) {
-			bytes += g.footer().ExpandedBytes(int(g.Index), column)
+			size := g.footer().ExpandedBytes(int(g.Index), column)
+			bytes += size
+			hasPlainText = hasPlainText || column.Type.Layout() == types.Strings && size/plainTextRow >= g.Rows
 		}
-		if bytes/narrowRow <= g.Rows {
+		if bytes/narrowRow <= g.Rows && !hasPlainText {
 			s.most *= longestStride
 		}
 	}

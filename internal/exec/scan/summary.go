@@ -1,10 +1,13 @@
 package scan
 
 import (
+	"slices"
+
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/memory"
+	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
@@ -53,14 +56,12 @@ func (s *scan) verifyFiles(groups []int32) error {
 	const perMorsel = 256
 	return s.query.Run((len(groups)+perMorsel-1)/perMorsel, func(w *flow.Worker, _ flow.Push) func(int) error {
 		return func(morsel int) error {
-			verified := int32(-1)
+			files := make([]*parquet.File, 0, perMorsel)
 			for _, group := range groups[morsel*perMorsel : min(len(groups), (morsel+1)*perMorsel)] {
-				if file := s.footers.RowGroups[group].File; file != verified {
-					if err := s.footers.Files[file].Parquet.Verify(w.Context); err != nil {
-						return err
-					}
-					verified = file
-				}
+				files = append(files, s.footers.Files[s.footers.RowGroups[group].File].Parquet)
+			}
+			if err := parquet.VerifyAll(w.Context, slices.Compact(files)); err != nil {
+				return err
 			}
 			return w.Yield()
 		}

@@ -30,18 +30,25 @@ func (c *cutoff) close() {
 	}
 }
 
-// beaten reports whether no row within the bounds can pass the threshold now.
-func (r *rowReader) beaten(bounds *vector.Bounds) bool {
+// countBeaten returns how many of the first zones of bounds have no row that can pass
+// the threshold now.
+func (r *rowReader) countBeaten(bounds *vector.Bounds) (count int) {
 	predicate := r.threshold.current.Load()
 	if predicate == nil {
-		return false
+		return 0
 	}
 	if predicate != r.cutoff.predicate {
 		r.cutoff.close()
 		r.cutoff = cutoff{predicate, expr.NewEvaluator(r.worker.Memory, aim(predicate, r.threshold.Feed), r.layout)}
 	}
-	zone := prune.Zones{Len: 1, Column: func(expr.ColumnID) prune.Knowledge { return prune.Knowledge{Bounds: bounds} }}
-	return prune.Judge(r.worker.Arena, predicate, zone)[0] == prune.NoRow
+	zones := prune.Zones{Len: len(bounds.Facts), Column: func(expr.ColumnID) prune.Knowledge { return prune.Knowledge{Bounds: bounds} }}
+	for _, verdict := range prune.Judge(r.worker.Arena, predicate, zones) {
+		if verdict != prune.NoRow {
+			break
+		}
+		count++
+	}
+	return count
 }
 
 func (t *threshold) ofRowGroup(s *scan, arena *memory.Arena, id int32) *vector.Bounds {
@@ -88,15 +95,54 @@ func (s *scan) promisingFirst(c candidates) (ordered candidates) {
 	return ordered
 }
 
-// orderSpans sorts spans, one for each of zones, and gives them their bounds.
-func (t *threshold) orderSpans(arena *memory.Arena, spans []span, zones prune.Zones) []span {
-	// The spans outlive the arena.
-	bounds := prune.Bounds(arena, t.Target, zones)
-	bounds.Min, bounds.Max = bounds.Min.Clone(nil), bounds.Max.Clone(nil)
-	ordered := make([]span, len(spans))
-	for i, zone := range t.byPromise(arena, bounds) {
-		ordered[i] = spans[zone]
-		ordered[i].best = bounds.Take(nil, []int32{zone})
+// orderSpans sorts the spans, one for each of zones, by their promise.
+func (g *rowGroup) orderSpans(arena *memory.Arena, zones prune.Zones) {
+	bounds := prune.Bounds(arena, g.threshold.Target, zones)
+	// The promise outlives the arena.
+	g.promise = &vector.Bounds{
+		Min: bounds.Min.Clone(nil), Max: bounds.Max.Clone(nil),
+		Facts: slices.Clone(bounds.Facts), NullCounts: slices.Clone(bounds.NullCounts),
 	}
-	return ordered
+	ordered := make([]span, len(g.spans))
+	for i, zone := range g.threshold.byPromise(arena, bounds) {
+		ordered[i] = g.spans[zone]
+		ordered[i].zone = zone
+	}
+	g.spans = ordered
+}
+
+// readByPromise reads the row group's spans for as long as they may pass the threshold.
+func (r *rowReader) readByPromise(spans []span) error {
+	// Readers only move forward, so they are told of no spans, and each span gets its own.
+	r.spans = nil
+	for len(spans) > 0 {
+		r.closeColumns()
+		if err := r.readSpan(spans[0]); err != nil {
+			return err
+		}
+		spans = r.withoutBeaten(spans[1:])
+	}
+	return nil
+}
+
+// withoutBeaten drops the first spans, up to one that may pass the threshold. Judging
+// many costs little more than judging one, and usually the first span has beaten all.
+func (r *rowReader) withoutBeaten(spans []span) []span {
+	const atOnce = 64
+	arena := r.worker.Arena
+	for len(spans) > 0 {
+		zones := memory.Alloc[int32](arena, min(len(spans), atOnce))
+		for i := range zones {
+			zones[i] = spans[i].zone
+		}
+		beaten := r.countBeaten(r.group.promise.Take(arena, zones))
+		for _, span := range spans[:beaten] {
+			r.report.rowsByThreshold.Add(span.End - span.Start)
+		}
+		if spans = spans[beaten:]; beaten < len(zones) {
+			break
+		}
+		arena.Reset()
+	}
+	return spans
 }

@@ -162,13 +162,8 @@ func sumShorts[T int32 | int64](arena *memory.Arena, v *vector.Vector) (sum type
 		count = len(v.Codes)
 	} else {
 		_, values := present[T](arena, nil, v)
-		for count = len(values); len(values) >= 4; values = values[4:] {
-			a, b, c, d := int64(values[0]), int64(values[1]), int64(values[2]), int64(values[3])
-			whole, upper = whole+(a+b+c+d), upper+(a>>32+b>>32+c>>32+d>>32)
-		}
-		for _, value := range values {
-			whole, upper = whole+int64(value), upper+int64(value)>>32
-		}
+		whole, upper = sumHalves(values)
+		count = len(values)
 	}
 	return types.Product(upper, 1<<32).Add(types.Int128Of(whole - upper<<32)), count
 }

@@ -13,6 +13,7 @@ package cloud
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -123,11 +124,12 @@ func (s *Store) Open(ctx context.Context, object storage.Object) (storage.File, 
 }
 
 // Verify implements storage.Store. Each read of an object verifies it anyway.
-func (s *Store) Verify(ctx context.Context, object storage.Object) error {
-	if storage.IsURL(object.Path) {
-		return nil
+func (s *Store) Verify(ctx context.Context, objects ...storage.Object) error {
+	isRemote := func(object storage.Object) bool { return storage.IsURL(object.Path) }
+	if slices.ContainsFunc(objects, isRemote) {
+		objects = slices.DeleteFunc(slices.Clone(objects), isRemote)
 	}
-	return storage.Local{}.Verify(ctx, object)
+	return storage.Local{}.Verify(ctx, objects...)
 }
 
 // Create implements storage.Writer.
