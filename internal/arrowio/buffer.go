@@ -2,7 +2,6 @@ package arrowio
 
 import (
 	"encoding/binary"
-	"unsafe"
 
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -48,11 +47,6 @@ type recycler struct{ pooled *memory.Buffer }
 func (recycler) Allocate(int) []byte           { panic("arrowio: a finished buffer cannot grow") }
 func (recycler) Reallocate(int, []byte) []byte { panic("arrowio: a finished buffer cannot grow") }
 func (r recycler) Free([]byte)                 { r.pooled.Release() }
-
-// view returns bytes as values, which hold no pointers.
-func view[T any](bytes []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/int(unsafe.Sizeof(*new(T))))
-}
 
 func bitmapBytes(bits int) int { return (bits + 7) / 8 }
 

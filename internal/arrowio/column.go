@@ -41,6 +41,7 @@ type column struct {
 	validity      buffer // unused until the first NULL
 	values        buffer // or offsets
 	data          buffer
+	text          textWriter
 }
 
 func newColumn(t *types.Type, arrowType arrow.DataType) column {
@@ -75,7 +76,7 @@ func (c *column) stage(scratch *memory.Arena, v *vector.Vector, whole bool) int 
 	size := n*c.width + bitmapBytes(n)
 	switch c.shape {
 	case variable:
-		c.stagedBytes = textBytes(v)
+		c.stagedBytes = c.text.stage(scratch.Account(), v)
 		size += c.stagedBytes
 	case repeated:
 		spans := spansOf(scratch, v)
@@ -154,7 +155,7 @@ func (c *column) write(scratch *memory.Arena, growth float64) {
 	case variable:
 		offsets := c.reserveOffsets(account, end, growth)
 		data := c.data.reserve(account, int(offsets[0])+c.stagedBytes, growth)
-		writeText(scratch, offsets, data[:cap(data)], v)
+		c.text.write(offsets, data[:cap(data)], v)
 	case repeated:
 		offsets := c.reserveOffsets(account, end, growth)
 		for i, span := range spansOf(scratch, v) {
@@ -191,7 +192,7 @@ func (c *column) writeValidity(account *memory.Account, nulls []bool, end int, g
 // reserveOffsets returns the offsets of the rows from c.length up to end, and
 // the one after. The first is already set.
 func (c *column) reserveOffsets(account *memory.Account, end int, growth float64) []int32 {
-	offsets := view[int32](c.values.reserve(account, (end+1)*offsetBytes, growth))
+	offsets := memory.View[int32](c.values.reserve(account, (end+1)*offsetBytes, growth))
 	offsets[0] = 0
 	return offsets[c.length:]
 }
@@ -207,7 +208,7 @@ func (c *column) finish() arrow.ArrayData {
 		buffers = append(buffers, c.values.finish(len(c.values.pooled.Bytes)))
 	}
 	if c.shape == variable {
-		buffers = append(buffers, c.data.finish(int(view[int32](buffers[1].Bytes())[c.length])))
+		buffers = append(buffers, c.data.finish(int(memory.View[int32](buffers[1].Bytes())[c.length])))
 	}
 	children := make([]arrow.ArrayData, len(c.children))
 	for i := range c.children {
@@ -224,6 +225,7 @@ func (c *column) discard() {
 	c.validity.discard()
 	c.values.discard()
 	c.data.discard()
+	c.text.discard()
 	for i := range c.children {
 		c.children[i].discard()
 	}

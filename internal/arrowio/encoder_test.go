@@ -268,3 +268,34 @@ func discard(record arrow.RecordBatch) error {
 	record.Release()
 	return nil
 }
+
+func TestCopiesTextThatLiesEndToEnd(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	page := strings.Repeat("abcdefghijklmnopqrstuvwxyz", 10_000)
+	for _, gapEvery := range []int{1, 2, 50, 1 << 30} {
+		values, rest := make([]string, 3000), page
+		for i := range values {
+			if random.IntN(gapEvery) == 0 {
+				rest = rest[4:]
+			}
+			n := random.IntN(40)
+			values[i], rest = rest[:n], rest[n:]
+		}
+		batch := batchOf(vector.Of(types.Text, values, nil))
+		checkEncoding(t, batch, batch)
+	}
+}
+
+func TestFollowsDictionariesFromBatchToBatch(t *testing.T) {
+	short := vector.Of(types.Text, []string{"a", "", "sixteen letters!"}, nil)
+	longer := vector.Of(types.Text, []string{"seventeen letters", "hidden", "b"}, []bool{false, true, false})
+	tooLong := vector.Of(types.Text, []string{"c", strings.Repeat("d", 32), "e"}, nil)
+	var batches []*vector.Batch
+	for _, base := range []*vector.Vector{short, longer, tooLong, short, tooLong, longer} {
+		for _, repeats := range []int{1, 20, 1} {
+			batches = append(batches, batchOf(vector.Indexed(base, slices.Repeat([]int32{2, 0, 1}, repeats))))
+		}
+		batches = append(batches, batchOf(base))
+	}
+	checkEncoding(t, batches...)
+}

@@ -21,21 +21,21 @@ func writeFixed(scratch *memory.Arena, out []byte, v *vector.Vector, nulls []boo
 	case t.Kind == types.Int8Kind || t.Kind == types.Uint8Kind:
 		narrow[int32](out, v, nullRows)
 	case t.Kind == types.Int16Kind || t.Kind == types.Uint16Kind:
-		narrow[int32](view[uint16](out), v, nullRows)
+		narrow[int32](memory.View[uint16](out), v, nullRows)
 	case t.Kind == types.Uint32Kind || t.Kind == types.TimeKind && t.Unit == types.Millis:
-		narrow[int64](view[uint32](out), v, nullRows)
+		narrow[int64](memory.View[uint32](out), v, nullRows)
 	case t.Kind == types.DecimalKind && t.Layout() == types.Int64s:
-		widen(view[types.Int128](out), v, nullRows)
+		widen(memory.View[types.Int128](out), v, nullRows)
 	case t.Kind == types.WideDecimalKind:
-		writeWideDecimals(view[[4]uint64](out), v)
+		writeWideDecimals(memory.View[[4]uint64](out), v)
 	case t.Kind == types.IntervalKind:
-		writeIntervals(view[arrow.MonthDayNanoInterval](out), v, nullRows)
+		writeIntervals(memory.View[arrow.MonthDayNanoInterval](out), v, nullRows)
 	case t.Layout().Width() == 4:
-		move(view[uint32](out), v, nullRows)
+		move(memory.View[uint32](out), v, nullRows)
 	case t.Layout().Width() == 8:
-		move(view[uint64](out), v, nullRows)
+		move(memory.View[uint64](out), v, nullRows)
 	default:
-		move(view[types.Int128](out), v, nullRows)
+		move(memory.View[types.Int128](out), v, nullRows)
 	}
 }
 
@@ -45,7 +45,7 @@ type rowSet []uint64
 func rowSetOf(scratch *memory.Arena, flags []bool) rowSet {
 	bitmap := memory.Zeroed[byte](scratch, (len(flags)+63)/64*8)
 	packBits(bitmap, 0, flags, 0)
-	return view[uint64](bitmap)
+	return memory.View[uint64](bitmap)
 }
 
 func zero[T any](out []T, rows rowSet) {

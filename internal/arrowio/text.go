@@ -11,10 +11,30 @@ import (
 
 const uuidTextBytes = 36
 
-// textBytes returns at most how many bytes writeText adds for v.
-func textBytes(v *vector.Vector) (total int) {
+// A textWriter copies a column's strings. Its zero value is ready.
+type textWriter struct {
+	// base is the dictionary that was last padded, into slots if it could be.
+	base    *vector.Vector
+	padded  buffer
+	slots   []slot
+	longest int
+}
+
+// A slot is a short string, padded so that one move copies it, whatever its
+// length. Its last byte is that length.
+type slot [32]byte
+
+// stage readies v, which is flat or indexed, and returns at most how many bytes it takes.
+func (t *textWriter) stage(account *memory.Account, v *vector.Vector) (total int) {
 	if v.Type.Kind == types.UUIDKind {
 		return v.Len() * uuidTextBytes
+	}
+	// A dictionary must repeat enough to repay the padding.
+	if v.IsIndexed() && v.Base != t.base && v.Base.Len() <= v.Len()/4 {
+		t.pad(account, v.Base)
+	}
+	if t.hasSlotsFor(v) {
+		return v.Len() * t.longest
 	}
 	values := vector.Values[string](baseOf(v))
 	if v.IsFlat() {
@@ -28,53 +48,79 @@ func textBytes(v *vector.Vector) (total int) {
 	return total
 }
 
-// writeText copies the rows of v, which is flat or indexed, to data from
-// offsets[0], and sets the other offsets. A NULL is empty. Data has room for
-// textBytes and memory.Slack more: the kernels do not check.
-func writeText(scratch *memory.Arena, offsets []int32, data []byte, v *vector.Vector) {
-	base := baseOf(v)
-	if v.Type.Kind == types.UUIDKind {
+func (t *textWriter) pad(account *memory.Account, base *vector.Vector) {
+	t.base, t.slots, t.longest = base, nil, 0
+	slots := memory.View[slot](t.padded.reserve(account, base.Len()*len(slot{}), 1))
+	clear(slots)
+	for i, value := range vector.Values[string](base) {
+		switch {
+		case base.IsNull(i):
+		case len(value) >= len(slot{}):
+			return
+		default:
+			slots[i][len(slot{})-1] = byte(copy(slots[i][:], value))
+			t.longest = max(t.longest, len(value))
+		}
+	}
+	t.slots = slots
+}
+
+func (t *textWriter) hasSlotsFor(v *vector.Vector) bool { return t.slots != nil && v.Base == t.base }
+
+// write copies the rows of v to data from offsets[0], and sets the other offsets. A NULL
+// is empty. Data has room for what stage returned and memory.Slack more: the kernels do
+// not check.
+func (t *textWriter) write(offsets []int32, data []byte, v *vector.Vector) {
+	switch base := baseOf(v); {
+	case v.Type.Kind == types.UUIDKind:
 		writeUUIDs(offsets, data, v)
-	} else if slots := padDictionary(scratch, v); slots != nil {
-		copySlots(offsets, data, slots, v.Codes)
-	} else {
+	case t.hasSlotsFor(v):
+		t.copySlots(offsets, data, v.Codes)
+	case v.IsFlat() && v.Nulls == nil:
+		values := vector.Values[string](v)
+		done := copyRuns(offsets, data, values)
+		copyStrings(offsets[done:], data, values[done:], nil, nil)
+	default:
 		copyStrings(offsets, data, vector.Values[string](base), v.Codes, vector.Bytes(base.Nulls))
 	}
 }
 
-// A slot is a short string, padded so that one move copies it, whatever its
-// length. Its last byte is that length.
-type slot [32]byte
-
-// padDictionary returns the base of v as slots, or nil if its strings are too
-// long or repeat too little to repay the padding.
-func padDictionary(scratch *memory.Arena, v *vector.Vector) []slot {
-	if v.IsFlat() || v.Base.Len() > v.Len()/4 {
-		return nil
-	}
-	slots := memory.Zeroed[slot](scratch, v.Base.Len())
-	for i, value := range vector.Values[string](v.Base) {
-		switch {
-		case v.Base.IsNull(i):
-		case len(value) >= len(slot{}):
-			return nil
-		default:
-			slots[i][len(slot{})-1] = byte(copy(slots[i][:], value))
-		}
-	}
-	return slots
+func (t *textWriter) discard() {
+	t.padded.discard()
+	*t = textWriter{}
 }
 
-func copySlots(offsets []int32, data []byte, slots []slot, codes []int32) {
+// copyRuns copies values for as long as several at a time lie end to end, and returns
+// how many it has copied.
+func copyRuns(offsets []int32, data []byte, values []string) (done int) {
+	for done < len(values) {
+		run, count := memory.Adjoining(values[done:])
+		if count == 1 {
+			break
+		}
+		at, ends := offsets[done], offsets[done+1:][:count]
+		copy(data[at:], run)
+		for i, value := range values[done:][:count] {
+			at += int32(len(value))
+			ends[i] = at
+		}
+		done += count
+	}
+	return done
+}
+
+func (t *textWriter) copySlots(offsets []int32, data []byte, codes []int32) {
 	out, at := unsafe.Pointer(unsafe.SliceData(data)), int(offsets[0])
-	ends := offsets[1:][:len(codes)]
+	ends, slots, needsWhole := offsets[1:][:len(codes)], t.slots, t.longest > 16
 	for i, code := range codes {
 		from, to := &slots[code], unsafe.Add(out, at)
 		at += int(from[len(from)-1])
 		ends[i] = int32(at)
 		// Halves compile to plain moves; the whole would call memmove.
 		moveAt[[16]byte](to, unsafe.Pointer(from), 0)
-		moveAt[[16]byte](to, unsafe.Pointer(from), 16)
+		if needsWhole {
+			moveAt[[16]byte](to, unsafe.Pointer(from), 16)
+		}
 	}
 }
 

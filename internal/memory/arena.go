@@ -79,26 +79,36 @@ func (a *Arena) Copy(s string) string {
 	return AsString(held)
 }
 
-// CopyEach replaces each of texts with a copy in the arena. Those that lie end to end,
-// as they do in Arrow, are copied together, though they may be separate allocations.
-//
-//go:nocheckptr
+// CopyEach replaces each of texts with a copy in the arena.
 func (a *Arena) CopyEach(texts []string) {
-	const longestRun = 16 << 10
 	for len(texts) > 0 {
-		start, size, count := unsafe.StringData(texts[0]), len(texts[0]), 1
-		for ; a != nil && size < longestRun && count < len(texts); count++ {
-			if uintptr(unsafe.Pointer(unsafe.StringData(texts[count]))) != uintptr(unsafe.Pointer(start))+uintptr(size) {
-				break
-			}
-			size += len(texts[count])
+		run, count := texts[0], 1
+		if a != nil {
+			run, count = Adjoining(texts)
 		}
-		held := a.Copy(unsafe.String(start, size))
+		held := a.Copy(run)
 		for i, text := range texts[:count] {
 			texts[i], held = held[:len(text)], held[len(text):]
 		}
 		texts = texts[count:]
 	}
+}
+
+// Adjoining returns as one string the first of texts that lie end to end, as they do in
+// Arrow and in the cache, and their count. It is only to be copied, and while texts is
+// live, since they may be separate allocations.
+//
+//go:nocheckptr
+func Adjoining(texts []string) (run string, count int) {
+	const longestRun = 16 << 10
+	start, size := unsafe.StringData(texts[0]), len(texts[0])
+	for count = 1; size < longestRun && count < len(texts); count++ {
+		if uintptr(unsafe.Pointer(unsafe.StringData(texts[count]))) != uintptr(unsafe.Pointer(start))+uintptr(size) {
+			break
+		}
+		size += len(texts[count])
+	}
+	return unsafe.String(start, size), count
 }
 
 // AsString views b as a string. The bytes must not change while it is in use.

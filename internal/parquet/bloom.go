@@ -14,7 +14,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
-	"github.com/shearwater-sql/shearwater/internal/parquet/encoding"
 	"github.com/shearwater-sql/shearwater/internal/parquet/thrift"
 )
 
@@ -102,7 +101,7 @@ func (c *chunkReader) readBloomFilter(ctx context.Context) (*bloomFilter, int64,
 	defer c.account.Release(size)
 	filter := &bloomFilter{make([][8]uint32, size/bloomBlockSize)}
 	c.counts.IndexBytes.Add(size)
-	return filter, size, c.readAt(ctx, encoding.Bytes(filter.blocks), start)
+	return filter, size, c.readAt(ctx, memory.BytesOf(filter.blocks), start)
 }
 
 func (b *bloomFilter) has(plain []byte) bool {

@@ -8,7 +8,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/memory"
-	"github.com/shearwater-sql/shearwater/internal/parquet/encoding"
 )
 
 // Bounds returns what can be trusted about a column, with a zone for each row
@@ -181,10 +180,10 @@ func bytesOf(v *vector.Vector) []byte {
 	case 1:
 		return vector.Values[byte](v)
 	case 4:
-		return encoding.Bytes(vector.Values[int32](v))
+		return memory.BytesOf(vector.Values[int32](v))
 	case 8:
-		return encoding.Bytes(vector.Values[int64](v))
+		return memory.BytesOf(vector.Values[int64](v))
 	default:
-		return encoding.Bytes(vector.Values[types.Int128](v))
+		return memory.BytesOf(vector.Values[types.Int128](v))
 	}
 }

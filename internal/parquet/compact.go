@@ -108,9 +108,9 @@ func rangeOf(layout types.Layout, fixed []byte) (least int64, span uint64) {
 	var greatest int64
 	switch {
 	case len(fixed) > 0 && layout == types.Int32s:
-		least, greatest = vector.Extremes(encoding.View[int32](fixed))
+		least, greatest = vector.Extremes(memory.View[int32](fixed))
 	case len(fixed) > 0 && layout == types.Int64s:
-		least, greatest = vector.Extremes(encoding.View[int64](fixed))
+		least, greatest = vector.Extremes(memory.View[int64](fixed))
 	default:
 		return 0, 1<<64 - 1
 	}

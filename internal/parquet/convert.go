@@ -7,7 +7,7 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/fault"
-	"github.com/shearwater-sql/shearwater/internal/parquet/encoding"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
 // A conversion takes plain values to the layout of their SQL type.
@@ -50,14 +50,14 @@ func (c *Column) convertedWidth() int {
 func (c *Column) convert(dst, src []byte, width int) error {
 	switch c.conversion {
 	case narrowed:
-		narrow(encoding.View[int32](dst), encoding.View[int32](src), c.Type)
+		narrow(memory.View[int32](dst), memory.View[int32](src), c.Type)
 	case signExtended:
-		extend(encoding.View[int64](dst), encoding.View[int32](src))
+		extend(memory.View[int64](dst), memory.View[int32](src))
 	case zeroExtended:
-		extend(encoding.View[int64](dst), encoding.View[uint32](src))
+		extend(memory.View[int64](dst), memory.View[uint32](src))
 	case fromInt96, fromLegacyInt96:
-		out := encoding.View[int64](dst)
-		for i, value := range encoding.View[[12]byte](src) {
+		out := memory.View[int64](dst)
+		for i, value := range memory.View[[12]byte](src) {
 			nanos, day := splitInt96(value[:])
 			// Spark's sum overflows for its latest instants; wrapping undoes that.
 			out[i] = (day-julianDayOf1970)*types.MicrosPerDay + nanos/1000
@@ -67,20 +67,20 @@ func (c *Column) convert(dst, src []byte, width int) error {
 		}
 	case fromLegacyTimestamp:
 		copy(dst, src)
-		return checkLegacyTimestamps(encoding.View[int64](src), c.Type.Unit)
+		return checkLegacyTimestamps(memory.View[int64](src), c.Type.Unit)
 	case fromLegacyDate:
-		out := encoding.View[int32](dst)
-		for i, day := range encoding.View[int32](src) {
+		out := memory.View[int32](dst)
+		for i, day := range memory.View[int32](src) {
 			out[i] = fromJulian(day)
 		}
 	case fromFloat16:
-		out := encoding.View[float32](dst)
-		for i, half := range encoding.View[uint16](src) {
+		out := memory.View[float32](dst)
+		for i, half := range memory.View[uint16](src) {
 			out[i] = widenFloat16(half)
 		}
 	case fromInterval:
-		out := encoding.View[types.Duration](dst)
-		for i, parts := range encoding.View[[3]uint32](src) {
+		out := memory.View[types.Duration](dst)
+		for i, parts := range memory.View[[3]uint32](src) {
 			if parts[0]|parts[1] > math.MaxInt32 {
 				return errInterval
 			}

@@ -68,10 +68,10 @@ func decodeFixed(leaf *Column, how int64, body []byte, n int, alloc encoding.All
 		err = encoding.ErrShort
 	case how == deltaEncoding && leaf.physical == physicalInt32:
 		plain = alloc(size)
-		_, err = encoding.Deltas(encoding.View[int32](plain), body)
+		_, err = encoding.Deltas(memory.View[int32](plain), body)
 	case how == deltaEncoding && leaf.physical == physicalInt64:
 		plain = alloc(size)
-		_, err = encoding.Deltas(encoding.View[int64](plain), body)
+		_, err = encoding.Deltas(memory.View[int64](plain), body)
 	case how == deltaStringEncoding && leaf.physical == physicalFixed:
 		var strings encoding.Strings
 		if strings, err = encoding.DeltaStrings(alloc, body, n); err == nil {
@@ -98,7 +98,7 @@ func decodeBooleans(how int64, body []byte, n int, alloc encoding.Allocator) ([]
 		return nil, unsupportedEncoding(how)
 	}
 	plain := alloc(n)
-	bits.Differs(encoding.View[bool](plain), 0)
+	bits.Differs(memory.View[bool](plain), 0)
 	return plain, bits.Err()
 }
 
@@ -176,7 +176,7 @@ func (v *values) read(arena *memory.Arena, t *types.Type, first int, s selection
 }
 
 func readFixed[T any](arena *memory.Arena, t *types.Type, fixed []byte, first int, s selection, nulls []bool) *vector.Vector {
-	all := encoding.View[T](fixed)[first:][:s.n]
+	all := memory.View[T](fixed)[first:][:s.n]
 	if s.picks == nil && nulls == nil {
 		return vector.Of(t, all, nil)
 	}

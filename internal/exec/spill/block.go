@@ -63,7 +63,7 @@ func (e *encoder) add(a array, size int) {
 }
 
 func put[T any](e *encoder, values []T) {
-	raw := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
+	raw := memory.BytesOf(values)
 	e.add(array{raw: raw}, len(raw))
 }
 

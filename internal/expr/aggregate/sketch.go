@@ -43,7 +43,7 @@ func raiseRegister(dense []byte, mark uint32) {
 func (s *sketch) add(group int32, mark uint32) {
 	run := s.of[group]
 	if len(run) == denseWords {
-		raiseRegister(bytesOf(run), mark)
+		raiseRegister(memory.BytesOf(run), mark)
 		return
 	}
 	switch at, found := slices.BinarySearch(run, mark); {
@@ -66,10 +66,10 @@ func (s *sketch) densify(group int32) []byte {
 		s.extend(group, denseWords-n)
 		clear(s.of[group])
 		for _, mark := range marks[:n] {
-			raiseRegister(bytesOf(s.of[group]), mark)
+			raiseRegister(memory.BytesOf(s.of[group]), mark)
 		}
 	}
-	return bytesOf(s.of[group])
+	return memory.BytesOf(s.of[group])
 }
 
 func (s *sketch) Add(arena *memory.Arena, groups []int32, args []*vector.Vector) {
@@ -85,7 +85,7 @@ func (s *sketch) AddTo(arena *memory.Arena, group int32, args []*vector.Vector, 
 		s.Add(arena, repeated(arena, group, n), args)
 		return
 	}
-	dense := bytesOf(s.of[group])
+	dense := memory.BytesOf(s.of[group])
 	for _, hash := range dropNulls(arena, digest.Rows(arena, args[:1], n), args[0].NullFlags(arena)) {
 		raiseRegister(dense, markOf(hash))
 	}
@@ -94,7 +94,7 @@ func (s *sketch) AddTo(arena *memory.Arena, group int32, args []*vector.Vector, 
 func (s *sketch) Export(arena *memory.Arena, groups []int32) []*vector.Vector {
 	encoded := memory.Alloc[string](arena, len(groups))
 	for i, group := range groups {
-		encoded[i] = arena.Copy(memory.AsString(bytesOf(s.of[group])))
+		encoded[i] = arena.Copy(memory.AsString(memory.BytesOf(s.of[group])))
 	}
 	return []*vector.Vector{vector.Of(types.Binary, encoded, nil)}
 }
@@ -109,7 +109,7 @@ func (s *sketch) Import(arena *memory.Arena, groups []int32, exported []*vector.
 			}
 			continue
 		}
-		for _, mark := range marks[:copy(bytesOf(marks[:]), encoded)/4] {
+		for _, mark := range marks[:copy(memory.BytesOf(marks[:]), encoded)/4] {
 			s.add(groups[i], mark)
 		}
 	}
@@ -119,7 +119,7 @@ func estimatedCount(r *reading) (*vector.Vector, error) {
 	all := r.state.(*sketch).of
 	return tabulate(r, func(group int32) (int64, bool, error) {
 		if run := all[group]; len(run) == denseWords {
-			return estimate(bytesOf(run)), true, nil
+			return estimate(memory.BytesOf(run)), true, nil
 		}
 		return int64(len(all[group])), true, nil
 	})

@@ -1,8 +1,6 @@
 package aggregate
 
 import (
-	"unsafe"
-
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/memory"
@@ -43,16 +41,11 @@ func (c *cells[T]) gather(arena *memory.Arena, groups []int32) []T {
 // pairType carries any 16 bytes through an export.
 var pairType = types.DecimalOf(types.MaxPrecision, 0)
 
-// bytesOf views values that hold no pointers as bytes.
-func bytesOf[T any](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
-}
-
 // encodeEach exports each of values as its bytes, without copying them.
 func encodeEach[T any](arena *memory.Arena, values []T) *vector.Vector {
 	encoded := memory.Alloc[string](arena, len(values))
 	for i := range values {
-		encoded[i] = memory.AsString(bytesOf(values[i : i+1]))
+		encoded[i] = memory.AsString(memory.BytesOf(values[i : i+1]))
 	}
 	return vector.Of(types.Binary, encoded, nil)
 }
@@ -61,7 +54,7 @@ func encodeEach[T any](arena *memory.Arena, values []T) *vector.Vector {
 func decodeEach[T any](arena *memory.Arena, encoded *vector.Vector) []T {
 	values := memory.Zeroed[T](arena, encoded.Len())
 	for i, s := range flat[string](arena, encoded) {
-		copy(bytesOf(values[i:i+1]), s)
+		copy(memory.BytesOf(values[i:i+1]), s)
 	}
 	return values
 }

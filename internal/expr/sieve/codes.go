@@ -2,7 +2,8 @@ package sieve
 
 import (
 	"bytes"
-	"unsafe"
+
+	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
 // Spare is how far past the last flag of Codes the assembly reads.
@@ -22,7 +23,7 @@ type Codes struct {
 // longer than flags by Spare.
 func NewCodes(room, flags []bool) *Codes {
 	c := &Codes{flags: room[:copy(room, flags)]}
-	set := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags))
+	set := memory.BytesOf(flags)
 	if c.Count = bytes.Count(set, []byte{1}); c.Count == 0 || c.Count == len(flags) {
 		return c
 	}
@@ -40,7 +41,7 @@ func NewCodes(room, flags []bool) *Codes {
 // Pick picks the rows whose code passes.
 func (c *Codes) Pick(dst, codes, rows []int32) []int32 {
 	if c.isRange {
-		return Within(dst, unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(codes))), len(codes)), rows, c.least, c.span)
+		return Within(dst, memory.View[uint32](memory.BytesOf(codes)), rows, c.least, c.span)
 	}
 	count, flags := 0, c.flags
 	if rows == nil {

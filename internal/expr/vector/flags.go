@@ -3,16 +3,13 @@ package vector
 import (
 	"bytes"
 	"crypto/subtle"
-	"unsafe"
 
 	"github.com/shearwater-sql/shearwater/internal/expr/sieve"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
 // Bytes views flags as zeros and ones, for arithmetic in place of branches.
-func Bytes(flags []bool) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags))
-}
+func Bytes(flags []bool) []byte { return memory.BytesOf(flags) }
 
 // Any reports whether a flag is set.
 func Any(flags []bool) bool { return bytes.IndexByte(Bytes(flags), 1) >= 0 }

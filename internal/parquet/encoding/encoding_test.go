@@ -29,7 +29,7 @@ func TestUnpackersAgreeWithReadingBitByBit(t *testing.T) {
 		check := func(name string, first, end int, unpack func([]int32) uint32) {
 			got := make([]int32, end-first)
 			highest := unpack(got)
-			if !slices.Equal(got, want[first:end]) || highest != slices.Max(View[uint32](Bytes(want[first:end]))) {
+			if !slices.Equal(got, want[first:end]) || highest != slices.Max(memory.View[uint32](memory.BytesOf(want[first:end]))) {
 				t.Fatalf("%s, width %d, values %d to %d: got %v with highest %d", name, width, first, end, got, highest)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
 const lengthSize = 4
@@ -24,7 +25,7 @@ type Strings struct {
 }
 
 func newOffsets(alloc Allocator, n int) []uint32 {
-	offsets := View[uint32](alloc(4 * (n + 1)))
+	offsets := memory.View[uint32](alloc(4 * (n + 1)))
 	offsets[0] = 0
 	return offsets
 }
@@ -83,7 +84,7 @@ func FixedStrings(alloc Allocator, src []byte, width int) Strings {
 // DeltaLengthStrings locates the n values of DELTA_LENGTH_BYTE_ARRAY data.
 func DeltaLengthStrings(alloc Allocator, src []byte, n int) (Strings, error) {
 	offsets := newOffsets(alloc, n)
-	src, err := Deltas(View[int32](Bytes(offsets))[1:], src)
+	src, err := Deltas(memory.View[int32](memory.BytesOf(offsets))[1:], src)
 	if err != nil {
 		return Strings{}, err
 	}
@@ -100,7 +101,7 @@ func DeltaLengthStrings(alloc Allocator, src []byte, n int) (Strings, error) {
 // DeltaStrings rebuilds the n values of DELTA_BYTE_ARRAY data, each of which
 // is a prefix of the one before and a suffix of its own.
 func DeltaStrings(alloc Allocator, src []byte, n int) (Strings, error) {
-	prefixes := View[int32](alloc(4 * n))
+	prefixes := memory.View[int32](alloc(4 * n))
 	src, err := Deltas(prefixes, src)
 	if err != nil {
 		return Strings{}, err
@@ -144,13 +145,19 @@ func (s *Strings) CheckText() error {
 	return nil
 }
 
-// Clone returns a copy that does not refer to the page.
+// Clone returns a copy that does not refer to the page. Its values lie end to end, so
+// that many can be copied at once.
 func (s *Strings) Clone(alloc Allocator) Strings {
 	if s.offsets == nil {
 		return Strings{}
 	}
-	data := s.data[:s.offsets[len(s.offsets)-1]]
-	return Strings{append(alloc(len(data))[:0], data...), append(newOffsets(alloc, len(s.offsets)-1)[:0], s.offsets...), s.prefix}
+	n := len(s.offsets) - 1
+	data, offsets := alloc(int(s.offsets[n]) - n*int(s.prefix))[:0], newOffsets(alloc, n)
+	for i := range n {
+		data = append(data, s.At(i)...)
+		offsets[i+1] = uint32(len(data))
+	}
+	return Strings{data: data, offsets: offsets}
 }
 
 // At returns value i, without copying it.

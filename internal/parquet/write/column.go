@@ -107,13 +107,13 @@ func (w *chunkWriter) encode() {
 }
 
 // sameBits views values as unsigned integers of their own width.
-func sameBits[U word, T number](values []T) []U { return encoding.View[U](encoding.Bytes(values)) }
+func sameBits[U word, T number](values []T) []U { return memory.View[U](memory.BytesOf(values)) }
 
 func numbers[U word, T number](values []T, bits func([]T) []U) series[T] {
 	return series[T]{
 		values: values,
-		plain:  func(dst []byte, values []T) []byte { return append(dst, encoding.Bytes(values)...) },
-		bare:   func(dst []byte, value T) []byte { return append(dst, encoding.Bytes([]T{value})...) },
+		plain:  func(dst []byte, values []T) []byte { return append(dst, memory.BytesOf(values)...) },
+		bare:   func(dst []byte, value T) []byte { return append(dst, memory.BytesOf([]T{value})...) },
 		// Floats that are equal may differ in their bits, and must come back as they were.
 		number: func(arena *memory.Arena) *dictionary { return numberWords(arena, bits(values)) },
 	}

@@ -1,4 +1,4 @@
-package encoding
+package memory
 
 import "unsafe"
 
@@ -7,7 +7,7 @@ func View[T any](b []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(*new(T))))
 }
 
-// Bytes is the inverse of View.
-func Bytes[T any](values []T) []byte {
+// BytesOf is the inverse of View.
+func BytesOf[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
 }
