@@ -11,14 +11,22 @@ import (
 
 // A cte is a named query. A plain one is bound afresh at each use, so that each
 // prunes for itself. One that is dear, or might not give the same rows twice, is
-// computed once and shared.
+// computed once and shared; so is a filtered join, among the uses that group all of it.
 type cte struct {
 	name   string
 	def    *pg.CommonTableExpr
 	scope  *scope
 	shared *sharedCTE
+	// grouped is shared by the uses that only group its rows.
+	grouped *sharedCTE
 	// recursive is the stand-in by which a query in WITH RECURSIVE sees itself.
 	recursive bool
+}
+
+// A joinedUse is a use of a CTE that could be shared if all its rows prove to be wanted.
+type joinedUse struct {
+	*cte
+	source relation
 }
 
 type sharedCTE struct {
@@ -65,35 +73,94 @@ func (b *binder) useCTE(c *cte) relation {
 	if c.shared == nil {
 		first := b.build.Count()
 		source := b.named(b.query(c.def.Ctequery.GetSelectStmt(), c.scope), c.name, c.def.Aliascolnames)
-		if !worthSharing(source.node, first, c.def.Ctematerialized) {
+		switch sharingOf(source.node, first, c.def.Ctematerialized) {
+		case neverShared:
 			return source
+		case sharedIfGrouped:
+			use := b.renamed(source)
+			b.joinedUses[use.node] = joinedUse{c, source}
+			return use
+		default:
+			c.shared = b.share(c, source)
 		}
-		c.shared = &sharedCTE{Shared: plan.Shared{Name: c.name}, source: source}
-		b.shared = append(b.shared, c.shared)
 	}
-	reuse := &plan.Reuse{Shared: &c.shared.Shared, Outputs: b.build.Rename(c.shared.source.node.Columns())}
-	use := &plan.Project{Unary: plan.Unary{Input: reuse}, Outputs: plan.Keep(reuse.Columns())}
-	c.shared.uses = append(c.shared.uses, use)
-	r := relation{use, slices.Clone(c.shared.source.columns)}
-	for i, column := range reuse.Columns() {
+	use := b.renamed(c.shared.source)
+	c.shared.feed(use.node)
+	return use
+}
+
+// renamed returns a Project that gives the columns of source new IDs.
+func (b *binder) renamed(source relation) relation {
+	project := &plan.Project{Unary: plan.Unary{Input: source.node}, Outputs: b.build.Rename(source.node.Columns())}
+	r := relation{project, slices.Clone(source.columns)}
+	for i, column := range project.Columns() {
 		r.columns[i].value = column
 	}
 	return r
 }
 
-// worthSharing decides about a query whose own columns are those after first.
-func worthSharing(source plan.Node, first int, asked pg.CTEMaterialize) bool {
-	dear, correlated := asked == pg.CTEMaterialize_CTEMaterializeAlways, false
+func (b *binder) share(c *cte, source relation) *sharedCTE {
+	shared := &sharedCTE{Shared: plan.Shared{Name: c.name}, source: source}
+	b.shared = append(b.shared, shared)
+	return shared
+}
+
+// feed has a Project from renamed read shared rows in place of its input.
+func (s *sharedCTE) feed(use plan.Node) {
+	project := use.(*plan.Project)
+	reuse := &plan.Reuse{Shared: &s.Shared, Outputs: project.Outputs}
+	for i, column := range s.source.node.Columns() {
+		reuse.Outputs[i].Value = column
+	}
+	project.Input, project.Outputs = reuse, plan.Keep(reuse.Columns())
+	s.uses = append(s.uses, project)
+}
+
+// shareIfJoined is told of the input of a grouping, which wants all its rows.
+func (b *binder) shareIfJoined(input plan.Node) {
+	if use, isJoined := b.joinedUses[input]; isJoined {
+		if use.grouped == nil {
+			use.grouped = b.share(use.cte, use.source)
+		}
+		use.grouped.feed(input)
+	}
+}
+
+type sharing uint8
+
+const (
+	neverShared sharing = iota
+	sharedIfGrouped
+	alwaysShared
+)
+
+// sharingOf decides about a query whose own columns are those after first.
+func sharingOf(source plan.Node, first int, asked pg.CTEMaterialize) sharing {
+	dear := asked == pg.CTEMaterialize_CTEMaterializeAlways
+	var correlated, joins, selects bool
 	plan.Walk(source, func(node plan.Node) {
-		switch node.(type) {
+		switch node := node.(type) {
 		case *plan.Aggregate, *plan.Window, *plan.Limit:
 			dear = true
+		case *plan.Join:
+			joins = true
+		case *plan.Filter:
+			selects = selects || slices.ContainsFunc(expr.Conjuncts(node.Predicate), func(e *expr.Expr) bool { return len(e.Columns()) == 1 })
 		}
 		for _, e := range node.Expressions() {
 			correlated = correlated || slices.ContainsFunc((*e).Columns(), func(id expr.ColumnID) bool { return int(id) <= first })
 		}
 	})
-	return !correlated && (isVolatile(source) || dear && asked != pg.CTEMaterialize_CTEMaterializeNever)
+	switch allowed := asked != pg.CTEMaterialize_CTEMaterializeNever; {
+	case correlated:
+		return neverShared
+	case isVolatile(source), dear && allowed:
+		return alwaysShared
+	case joins && selects && allowed:
+		return sharedIfGrouped
+	default:
+		return neverShared
+	}
 }
 
 // defineShared puts the sources of the shared CTEs above root, except that one
