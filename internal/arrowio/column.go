@@ -80,11 +80,11 @@ func (c *column) stage(scratch *memory.Arena, v *vector.Vector, whole bool) int 
 		size += c.stagedBytes
 	case repeated:
 		spans := spansOf(scratch, v)
-		count := countElements(spans)
+		count := vector.CountElements(spans)
 		if count > RecordBytes && !whole {
 			return size + count
 		}
-		size += c.children[0].stage(scratch, elementsOf(scratch, baseOf(v).Children[0], spans, count), whole)
+		size += c.children[0].stage(scratch, baseOf(v).Children[0].Elements(scratch, spans), whole)
 	case compound:
 		for i := range c.children {
 			size += c.children[i].stage(scratch, v.Field(i), whole)
@@ -107,34 +107,6 @@ func spansOf(scratch *memory.Arena, v *vector.Vector) []types.Span {
 	spans := memory.Alloc[types.Span](scratch, v.Len())
 	move(spans, v, rowSetOf(scratch, v.NullFlags(scratch)))
 	return spans
-}
-
-func countElements(spans []types.Span) (count int) {
-	for _, span := range spans {
-		count += int(span.Len)
-	}
-	return count
-}
-
-// elementsOf returns the count rows of child to which spans refer, in order.
-func elementsOf(scratch *memory.Arena, child *vector.Vector, spans []types.Span, count int) *vector.Vector {
-	end, adjacent := int32(0), true
-	for _, span := range spans {
-		if span.Len > 0 {
-			adjacent = adjacent && (end == 0 || span.Start == end)
-			end = span.Start + span.Len
-		}
-	}
-	if adjacent {
-		return child.Slice(int(end)-count, int(end))
-	}
-	rows := memory.Alloc[int32](scratch, count)[:0]
-	for _, span := range spans {
-		for i := range span.Len {
-			rows = append(rows, span.Start+i)
-		}
-	}
-	return vector.Indexed(child, rows)
 }
 
 // write copies the staged rows. See buffer.reserve for growth.

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"encoding/binary"
 	"math"
 	"strings"
 	"time"
@@ -126,6 +127,13 @@ func appendCapitalized(dst []byte, s string) []byte {
 }
 
 func appendReversed(dst []byte, s string) []byte {
+	for ; len(s) >= 8; s = s[:len(s)-8] {
+		word := binary.BigEndian.Uint64(memory.AsBytes(s[len(s)-8:]))
+		if word&0x8080808080808080 != 0 {
+			break
+		}
+		dst = binary.LittleEndian.AppendUint64(dst, word)
+	}
 	for s != "" {
 		if last := len(s) - 1; s[last] < utf8.RuneSelf {
 			dst, s = append(dst, s[last]), s[:last]

@@ -40,7 +40,7 @@ type use struct {
 	inputs []int
 }
 
-// arrival stands among a feed's values for a row's place in the input.
+// arrival stands among a feed's values for a batch's place in the input.
 var arrival = expr.Col(-1, "arrival", types.Int64)
 
 func arrange(planned []plan.AggregateCall) (*calls, error) {

@@ -145,13 +145,9 @@ func (f *feeder) portion(w *flow.Worker, batch *vector.Batch) (p portion, err er
 	return p, nil
 }
 
-// arrivals numbers rows by their morsel, and then by their place in it.
+// arrivals numbers a batch by its morsel, and then by its first row's place in that.
 func (f *feeder) arrivals(w *flow.Worker, n int) *vector.Vector {
 	first := max(f.nextArrival, w.Morsel()<<aggregate.SpellBits)
 	f.nextArrival = first + int64(n)
-	numbers := memory.Alloc[int64](w.Arena, n)
-	for i := range numbers {
-		numbers[i] = first + int64(i)
-	}
-	return vector.Of(types.Int64, numbers, nil)
+	return vector.One(types.Int64, first).Repeat(0, n)
 }

@@ -18,7 +18,7 @@ const SpellBits = 32
 // A joiner makes results of the exports of pieces. Each span is one group's pieces.
 type joiner func(r *reading, exported []*vector.Vector, spans []types.Span) *vector.Vector
 
-// InArrivalOrder is Ordered by a last input, a bigint that gives each row's place in
+// InArrivalOrder is Ordered by a last input, a bigint that gives each batch's place in
 // the input, for a function that lists its values. It sorts no rows, only spells, so
 // groups that had rows in the same spell must not be merged into one.
 func (f *Function) InArrivalOrder() *Function {
@@ -155,6 +155,9 @@ func (s *piecework) Import(arena *memory.Arena, groups []int32, exported []*vect
 	}
 	s.spell = noSpell
 	s.contents.Resize(len(s.pieces.of))
-	rows := elementRows(arena, spans)
-	s.contents.Import(arena, vector.Sequence(arena, first, len(rows)), (&vector.Batch{Columns: columns[1:]}).Take(arena, rows).Columns)
+	contents := make([]*vector.Vector, len(columns)-1)
+	for i, column := range columns[1:] {
+		contents[i] = column.Elements(arena, spans)
+	}
+	s.contents.Import(arena, vector.Sequence(arena, first, len(s.pieces.of)-first), contents)
 }

@@ -82,24 +82,10 @@ func (c *collection) Export(arena *memory.Arena, groups []int32) []*vector.Vecto
 	return []*vector.Vector{lists}
 }
 
-// elementRows returns the rows to which spans refer, one after another.
-func elementRows(arena *memory.Arena, spans []types.Span) []int32 {
-	total := 0
-	for _, span := range spans {
-		total += int(span.Len)
-	}
-	rows, at := memory.Alloc[int32](arena, total), int32(0)
-	for _, span := range spans {
-		number(rows[at:at+span.Len], span.Start)
-		at += span.Len
-	}
-	return rows
-}
-
 func (c *collection) Import(arena *memory.Arena, groups []int32, exported []*vector.Vector) {
 	lists := exported[0].Flatten(arena)
 	spans, at := vector.Values[types.Span](lists), int32(c.values.Len())
-	c.values.Append(vector.Indexed(lists.Children[0], elementRows(arena, spans)))
+	c.values.Append(lists.Children[0].Elements(arena, spans))
 	for i, span := range spans {
 		number(c.extend(groups[i], int(span.Len)), at)
 		at += span.Len
