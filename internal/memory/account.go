@@ -208,7 +208,7 @@ func Grow[T any](a *Account, s []T, n int) []T {
 	capacity := max(n, 2*cap(s))
 	a.MustReserve(sizeOf[T](capacity))
 	grown := make([]T, n, capacity)
-	preferHugePages(grown)
+	readyPages(grown)
 	// Copying into fresh memory is slow enough for a large slice to delay a cancel.
 	const step = 1 << 18
 	for done := 0; done < len(s); done += step {

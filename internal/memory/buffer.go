@@ -34,7 +34,7 @@ func (a *Account) Buffer(n int) *Buffer {
 	buffer, pooled := pools[class].Get().(*Buffer)
 	if !pooled {
 		buffer = &Buffer{whole: make([]byte, size+Slack)}
-		preferHugePages(buffer.whole)
+		readyPages(buffer.whole)
 	}
 	buffer.Bytes, buffer.account = buffer.whole[:n], a
 	return buffer

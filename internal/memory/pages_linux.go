@@ -1,0 +1,32 @@
+package memory
+
+import (
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	hugePage = 2 << 20
+	// worthACall is sixteen page faults, which take several times as long as one call.
+	worthACall = 64 << 10
+)
+
+// readyPages spares new memory its page faults, by advice that the system may ignore.
+// A large slice asks for 2 MiB pages, which most systems give only on request: a hash
+// table otherwise misses the TLB on every probe. A smaller one has its pages mapped at once.
+func readyPages[T any](s []T) {
+	switch whole := BytesOf(s[:cap(s)]); {
+	case len(whole) >= 2*hugePage:
+		advise(whole, hugePage, unix.MADV_HUGEPAGE)
+	case len(whole) >= worthACall:
+		advise(whole, os.Getpagesize(), unix.MADV_POPULATE_WRITE)
+	}
+}
+
+// advise applies to the pages that lie wholly in b, if there are any.
+func advise(b []byte, page, advice int) {
+	b = b[min(len(b), int(-uintptr(unsafe.Pointer(&b[0]))%uintptr(page))):]
+	_ = unix.Madvise(b[:len(b)/page*page], advice)
+}
