@@ -21,6 +21,12 @@ import (
 // MaxSQLBytes is the size of the longest statement.
 const MaxSQLBytes = parse.MaxBytes
 
+// Prime does ahead of the first statement what would delay it by milliseconds: the
+// parser's library builds its tables on first use.
+func Prime() {
+	_, _ = parse.Parse("SELECT f(a), 1 FROM t") // it is valid
+}
+
 // A Session is what a statement's meaning depends on besides its text.
 type Session struct {
 	Catalog *catalog.Catalog

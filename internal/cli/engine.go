@@ -15,6 +15,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/config"
 	"github.com/shearwater-sql/shearwater/internal/exec"
 	"github.com/shearwater-sql/shearwater/internal/memory"
+	"github.com/shearwater-sql/shearwater/planner"
 	"github.com/shearwater-sql/shearwater/server"
 )
 
@@ -44,6 +45,7 @@ var cores = sync.OnceValue(func() int { return runtime.GOMAXPROCS(runtime.GOMAXP
 
 // openEngine applies the memory limit to the process, and opens the tables in root.
 func openEngine(ctx context.Context, settings config.Engine, root string) (server.Config, error) {
+	go planner.Prime()
 	limit, cacheBytes, err := sizes(settings)
 	if err != nil {
 		return server.Config{}, err
