@@ -68,15 +68,15 @@ func (q *Query) onTrial(ctx context.Context, work func(context.Context) error) e
 	defer abandon(nil)
 	defer time.AfterFunc(trialTime, func() { abandon(errHeavy) }).Stop()
 	var steps atomic.Int64
-	meter := &exec.Meter{Lane: flow.TrialLane}
-	meter.OnStep = func() {
+	meter := new(exec.Meter)
+	pacing := flow.Pacing{Lane: flow.TrialLane, OnYield: func() {
 		if step := steps.Add(1); step%stepsPerCheck == 0 {
-			if f := meter.Figures(); step > trialSteps || f.Bytes.Read > trialReadBytes || f.PeakMemory > trialMemoryBytes {
+			if read, memory := meter.Cost(); step > trialSteps || read > trialReadBytes || memory > trialMemoryBytes {
 				abandon(errHeavy)
 			}
 		}
-	}
-	err := work(exec.WithMeter(trial, meter))
+	}}
+	err := work(exec.WithPacing(exec.WithMeter(trial, meter), pacing))
 	// With a slot, there may be memory enough.
 	if err != nil && (errors.Is(err, errHeavy) || errors.Is(context.Cause(trial), errHeavy) || fault.KindOf(err) == fault.Exhausted) {
 		return errHeavy

@@ -79,6 +79,13 @@ func (e *Engine) MemoryLimit() int64 { return e.config.Memory.Limit() }
 // MemoryUsed returns how much of it is held in all, and how much of that by queries.
 func (e *Engine) MemoryUsed() (all, queries int64) { return e.config.Memory.Used(), e.queries.Used() }
 
+type pacingKey struct{}
+
+// WithPacing returns a context under which statements run as pacing says.
+func WithPacing(ctx context.Context, pacing flow.Pacing) context.Context {
+	return context.WithValue(ctx, pacingKey{}, pacing)
+}
+
 // Run runs a statement, and calls emit with each record of its result, in order
 // and one at a time. The query waits while emit does, and stops when emit fails
 // or ctx ends. Emit must release each record, and may do so after Run returns.
@@ -120,9 +127,8 @@ func (e *Engine) execute(ctx context.Context, statement *plan.Statement, run fun
 	// A cancelled query does not wait for its temporary files to be freed.
 	defer context.AfterFunc(ctx, q.Spill.Close)()
 	b := &builder{query: q, warmer: e.warmer, prune: !e.config.NoPruning}
-	if b.meter, _ = ctx.Value(meterKey{}).(*Meter); b.meter != nil {
-		q.OnYield, q.Lane = b.meter.OnStep, b.meter.Lane
-	}
+	q.Pacing, _ = ctx.Value(pacingKey{}).(flow.Pacing)
+	b.meter, _ = ctx.Value(meterKey{}).(*Meter)
 	b.meter.follow(b)
 	defer b.meter.settle()
 	return run(b)

@@ -29,11 +29,6 @@ func (f *Figures) add(other Figures) {
 // A Meter adds up the figures of statements that run one after another. It may be
 // read while they run. Its zero value is ready, and a nil Meter records nothing.
 type Meter struct {
-	// OnStep, if set, is called by each worker about once a batch.
-	OnStep func()
-	// Lane is where the work waits for cores.
-	Lane flow.Lane
-
 	mu    sync.Mutex
 	ended Figures
 	// These are of the statement that is running.
@@ -53,6 +48,20 @@ func (m *Meter) Figures() Figures {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.sum()
+}
+
+// Cost returns two of the figures, and is quick however much has been read.
+func (m *Meter) Cost() (bytesRead, peakMemory int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	bytesRead, peakMemory = m.ended.Bytes.Read, m.ended.PeakMemory
+	if m.query != nil {
+		peakMemory = max(peakMemory, m.query.Memory.Peak())
+	}
+	for _, s := range m.scans {
+		bytesRead += s.report.BytesRead()
+	}
+	return bytesRead, peakMemory
 }
 
 // Add records work that another meter measured.

@@ -45,6 +45,13 @@ type Push func(batch *vector.Batch) error
 // Rows already pushed still count: AfterMorsel hooks run.
 var ErrEnough = errors.New("enough rows")
 
+// Pacing is how a query shares the cores. Its zero value suits most.
+type Pacing struct {
+	Lane Lane
+	// OnYield, if set, is called whenever a worker yields: about once a batch.
+	OnYield func()
+}
+
 // A Query is what the operators of one running statement share.
 type Query struct {
 	Context   context.Context
@@ -52,15 +59,13 @@ type Query struct {
 	Memory    *memory.Account
 	Spill     *spill.Space
 	Scheduler *Scheduler
-	Lane      Lane
+	Pacing
 	// Asker is the query to the cache, which keeps what several queries ask for.
 	Asker cache.Asker
 	// Workers is the most workers that a stage may have.
 	Workers int
 	// BatchRows is the most rows that a batch may have.
 	BatchRows int
-	// OnYield, if set, is called whenever a worker yields.
-	OnYield func()
 
 	morsels int64 // handed out by the stages so far
 	feeds   sync.Map

@@ -51,19 +51,18 @@ func (s *Scheduler) IsIdle() bool { return len(s.busy) == 0 }
 
 // A core is one worker's claim on the scheduler.
 type core struct {
-	query     *Query
-	scheduler *Scheduler
-	lane      chan struct{}
-	held      bool
-	since     time.Time
+	query *Query
+	lane  chan struct{}
+	held  bool
+	since time.Time
 }
 
-func (q *Query) newCore() core { return core{query: q, scheduler: q.Scheduler} }
+func (q *Query) newCore() core { return core{query: q} }
 
 // acquire waits for a core, and gives up when quit is closed.
 func (c *core) acquire(quit <-chan struct{}) bool {
-	c.scheduler.waiting.Add(1)
-	defer c.scheduler.waiting.Add(-1)
+	c.query.Scheduler.waiting.Add(1)
+	defer c.query.Scheduler.waiting.Add(-1)
 	return c.take(func(places chan struct{}) bool {
 		select {
 		case places <- struct{}{}:
@@ -91,10 +90,10 @@ func (c *core) take(enter func(places chan struct{}) bool) bool {
 	if lane == MainLane && time.Duration(c.query.coreTime.Load()) < expressTime {
 		lane = expressLane
 	}
-	if c.lane = c.scheduler.lanes[lane]; !enter(c.lane) {
+	if c.lane = c.query.Scheduler.lanes[lane]; !enter(c.lane) {
 		return false
 	}
-	if c.held = enter(c.scheduler.busy); !c.held {
+	if c.held = enter(c.query.Scheduler.busy); !c.held {
 		<-c.lane
 	}
 	c.since = time.Now()
@@ -105,14 +104,14 @@ func (c *core) release() {
 	if c.held {
 		c.held = false
 		c.query.coreTime.Add(int64(time.Since(c.since)))
-		<-c.scheduler.busy
+		<-c.query.Scheduler.busy
 		<-c.lane
 	}
 }
 
 // share goes to the back of the queue if the time slice is over.
 func (c *core) share(quit <-chan struct{}) {
-	if c.held && c.scheduler.waiting.Load() > 0 && time.Since(c.since) > timeSlice {
+	if c.held && c.query.Scheduler.waiting.Load() > 0 && time.Since(c.since) > timeSlice {
 		c.release()
 	}
 	if !c.held {

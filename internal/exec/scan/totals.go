@@ -39,10 +39,13 @@ func (r *Report) Totals() Totals {
 	return Totals{
 		Files:     Fraction{int64(len(files)), int64(len(r.table.Files))},
 		RowGroups: Fraction{int64(len(r.groupsRead)), int64(len(r.footers.RowGroups))},
-		Bytes:     Fraction{r.counts.BytesRead.Load(), r.visibleBytes()},
+		Bytes:     Fraction{r.BytesRead(), r.visibleBytes()},
 		Progress:  Fraction{r.morselsDone.Load(), r.morsels.Load()},
 	}
 }
+
+// BytesRead is the one of the totals that is quick to ask for.
+func (r *Report) BytesRead() int64 { return r.counts.BytesRead.Load() }
 
 // TotalsOf is Totals, except that a scan of only some files, such as a part of a split
 // query, is measured against its own share: it has not skipped what the others read.
@@ -56,10 +59,7 @@ func (r *Report) TotalsOf(node *plan.Scan) Totals {
 	totals.Files.Total, totals.RowGroups.Total, totals.Bytes.Total = int64(len(node.Only)), 0, 0
 	for _, index := range node.Only {
 		file := r.footers.Files[index]
-		if file.Parquet == nil {
-			continue // the scan has yet to begin
-		}
-		for _, group := range r.footers.RowGroups[file.FirstRowGroup:][:len(file.Parquet.RowGroups)] {
+		for _, group := range r.footers.RowGroups[file.FirstRowGroup:file.EndRowGroup] {
 			if node.Span.Has(group) {
 				totals.RowGroups.Total++
 				totals.Bytes.Total += r.visibleBytesOf(group)
