@@ -120,6 +120,15 @@ func (g *RowGroupReader) PageBounds(ctx context.Context, c *Column) (firstRows [
 	return x.firstRows, bounds, nil
 }
 
+// PrunableBounds is PageBounds, except that it reads nothing for a column of one page,
+// whose bounds would repeat the footer's.
+func (g *RowGroupReader) PrunableBounds(ctx context.Context, c *Column) (firstRows []int64, _ *vector.Bounds, _ error) {
+	if c.Type.IsNested() || g.reader.file.chunksOf(g.number, c)[0].dataPages == 1 {
+		return nil, nil, nil
+	}
+	return g.PageBounds(ctx, c)
+}
+
 // The fields of a column index that are lists with an element for each page.
 const (
 	nullPagesField  = 1

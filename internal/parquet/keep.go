@@ -14,8 +14,8 @@ func (f *File) WasKept(rowGroup int, c *Column) bool {
 	return f.cache.Data().Noticed(f.key(keptWhole, rowGroup, c), cache.Anyone)
 }
 
-// Keep brings all pages of a column into the cache, calling pause before each.
-// Nothing else may use g meanwhile.
+// Keep brings a column's pages and page index into the cache, calling pause before each
+// page. Nothing else may use g meanwhile.
 func (g *RowGroupReader) Keep(ctx context.Context, c *Column, pause func()) (err error) {
 	defer fault.Recover(&err)
 	f := g.reader.file
@@ -27,7 +27,8 @@ func (g *RowGroupReader) Keep(ctx context.Context, c *Column, pause func()) (err
 			return err
 		}
 	}
-	return nil
+	_, _, err = g.PrunableBounds(ctx, c)
+	return err
 }
 
 func (p *pager) visitAll(ctx context.Context, pause func()) error {

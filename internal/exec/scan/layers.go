@@ -135,7 +135,7 @@ func (g *rowGroup) describePages(ctx context.Context, arena *memory.Arena, slots
 		if _, seen := indexes[g.layout[slot]]; seen || g.columns[slot].Stored == nil {
 			continue
 		}
-		pageStarts, bounds, err := g.reader.PageBounds(ctx, g.columns[slot].Stored)
+		pageStarts, bounds, err := g.reader.PrunableBounds(ctx, g.columns[slot].Stored)
 		if g.note(err); bounds == nil {
 			learned := g.learnedZones(slot)
 			pageStarts, bounds = learned.Starts, learned.Bounds
