@@ -36,7 +36,7 @@ func values(q *flow.Query, node *plan.Values) flow.Operator {
 func filter(node *plan.Filter, input flow.Operator) flow.Operator {
 	return func(out flow.Sink) error {
 		return input(func(w *flow.Worker) flow.Push {
-			push, predicate := out(w), w.Evaluator(node.Predicate, node.Input.Columns())
+			push, predicate := out(w), w.Evaluator(node.Predicate, plan.Layout(node.Input.Columns()))
 			return func(batch *vector.Batch) error {
 				rows, err := predicate.Select(w.Arena, batch)
 				if err != nil || len(rows) == 0 {

@@ -60,7 +60,7 @@ func (d *dictionary) observe(column *vector.Vector) {
 // given number of rows had better be evaluated as they are.
 func (ev *Evaluator) answersFor(n *node, f frame, rows int) *vector.Vector {
 	d := n.dictionary
-	if d == nil || f.columns[n.column].IsFlat() || d.base.Len() > largestDictionary {
+	if d == nil || f.whole(n.column).IsFlat() || d.base.Len() > largestDictionary {
 		return nil
 	}
 	a := &n.answer
@@ -72,15 +72,14 @@ func (ev *Evaluator) answersFor(n *node, f frame, rows int) *vector.Vector {
 		return a.values
 	}
 	// The base may hold values that no surviving row has, so its errors do not count.
-	a.failed = ev.answer(n, len(f.columns)) != nil
+	a.failed = ev.answer(n) != nil
 	return a.values
 }
 
-func (ev *Evaluator) answer(n *node, width int) (err error) {
+func (ev *Evaluator) answer(n *node) (err error) {
 	defer fault.Recover(&err)
 	d := n.dictionary
-	f := frame{arena: d.arena, columns: make([]*vector.Vector, width), len: d.base.Len()}
-	f.columns[n.column] = d.base
+	f := frame{arena: d.arena, columns: []*vector.Vector{d.base}, first: n.column, len: d.base.Len()}
 	values, err := ev.eval(n, f)
 	if err == nil {
 		n.answer.values = values.Flatten(d.arena)

@@ -99,8 +99,10 @@ func (ev *Evaluator) compile(e *Expr) *node {
 
 // A frame is some rows of a batch, numbered from zero.
 type frame struct {
-	arena   *memory.Arena
+	arena *memory.Arena
+	// columns are the batch's from first on.
 	columns []*vector.Vector
+	first   int
 	rows    []int32 // of the batch; nil means all
 	len     int
 }
@@ -123,11 +125,14 @@ func compose(arena *memory.Arena, outer, positions []int32) []int32 {
 	return rows
 }
 
+// whole returns all the batch's rows of a column.
+func (f frame) whole(position int) *vector.Vector { return f.columns[position-f.first] }
+
 func (f frame) column(position int) *vector.Vector {
 	if f.rows == nil {
-		return f.columns[position]
+		return f.whole(position)
 	}
-	return f.columns[position].Take(f.arena, f.rows)
+	return f.whole(position).Take(f.arena, f.rows)
 }
 
 func (ev *Evaluator) begin(arena *memory.Arena, batch *vector.Batch) frame {

@@ -102,8 +102,8 @@ func (ev *Evaluator) selectAny(n *node, f frame, candidates []int32) ([]int32, e
 
 func (ev *Evaluator) selectByFilter(filter *filter, f frame, candidates []int32) ([]int32, error) {
 	operand := filter.operand
-	if operand.Op == OpColumn && f.rows == nil && f.columns[operand.column].IsFlat() {
-		return filter.apply(f.arena, f.columns[operand.column], candidates), nil
+	if operand.Op == OpColumn && f.rows == nil && f.whole(operand.column).IsFlat() {
+		return filter.apply(f.arena, f.whole(operand.column), candidates), nil
 	}
 	v, err := ev.eval(operand, f.narrow(candidates))
 	if err != nil {

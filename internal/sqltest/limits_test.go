@@ -48,6 +48,8 @@ func TestLargeStatementsWork(t *testing.T) {
 		"CASE":         {countWhere + "CASE x " + chain(1000, "WHEN # THEN @", " ") + " END < 10", "10"},
 		"VALUES":       {"SELECT count(*) FROM t JOIN (VALUES " + chain(20_000, "(#0)", ",") + ") v (x) USING (x)", "99"},
 		"columns":      {"SELECT max(c1000) FROM (SELECT DISTINCT " + chain(1000, "x + # AS c#", ",") + " FROM t) q", "1999"},
+		"pivot":        {"SELECT c1 + c500 + c999 FROM (SELECT " + chain(999, "count(DISTINCT x / 10) FILTER (WHERE x < #) AS c#", ",") + " FROM t) q", "151"},
+		"windows":      {"SELECT max(c1 + c999) FROM (SELECT " + chain(999, "sum(x + 1) FILTER (WHERE x < #) OVER (PARTITION BY x % 2) AS c#", ",") + " FROM t) q", "250001"},
 		"UNION":        {"SELECT count(*) FROM (" + chain(300, "SELECT x FROM t WHERE x = #", " UNION ") + ") q", "300"},
 		"JOIN":         {"SELECT count(*) FROM t t0 " + chain(60, "JOIN t t# ON t#.x = t@.x", " "), "1000"},
 	} {

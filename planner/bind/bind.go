@@ -49,10 +49,11 @@ type binder struct {
 	openViews []catalog.TableName // being expanded, outermost first
 	shared    []*sharedCTE
 	// joinedUses are by the node that stands for each.
-	joinedUses map[plan.Node]joinedUse
-	relations  int
-	sizes      map[any]int // of expressions and types
-	analyzing  bool
+	joinedUses  map[plan.Node]joinedUse
+	relations   int
+	windowCalls map[windowCallKey][]plan.WindowCall
+	sizes       map[any]int // of expressions and types
+	analyzing   bool
 	// targetFinders has one for each select list, by its first item.
 	targetFinders map[*target]*finder[target]
 	// unlisted has the uses of information_schema.columns, with the condition on each or nil.
@@ -69,7 +70,7 @@ func newBinder(ctx context.Context, statement *parse.Statement, inputs Inputs, b
 	return &binder{
 		ctx: ctx, statement: statement, Inputs: inputs, env: builder.Env, build: builder,
 		snapshots: map[string]*catalog.Snapshot{}, views: map[catalog.TableName]parsedView{}, sizes: map[any]int{},
-		joinedUses:    map[plan.Node]joinedUse{},
+		joinedUses: map[plan.Node]joinedUse{}, windowCalls: map[windowCallKey][]plan.WindowCall{},
 		targetFinders: map[*target]*finder[target]{}, unlisted: map[*plan.Values]*expr.Expr{},
 	}
 }

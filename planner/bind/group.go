@@ -29,6 +29,7 @@ type grouping struct {
 	// ungrouped is the first use of a column that no key covers.
 	ungrouped func()
 	calls     map[string][]int // indexes into node.Calls, by name
+	inputs    plan.ColumnSet   // nil until needed
 }
 
 func (b *binder) newGrouping(input *scope) *grouping {
@@ -123,6 +124,16 @@ func (g *grouping) isInputColumn(item *pg.Node) bool {
 	return ref != nil && g.before.scope.finder(nil).find(g.path(ref)[0]) != nil
 }
 
+func (g *grouping) inputColumns() plan.ColumnSet {
+	if g.inputs == nil {
+		g.inputs = plan.ColumnSet{}
+		for _, column := range g.before.scope.columns {
+			g.inputs.Add(column.value)
+		}
+	}
+	return g.inputs
+}
+
 // aggregate returns the column that holds an aggregate of each group.
 func (g *grouping) aggregate(name string, node *pg.FuncCall) plan.Column {
 	c := g.before
@@ -137,7 +148,7 @@ func (g *grouping) aggregate(name string, node *pg.FuncCall) plan.Column {
 		}
 		args = append([]*expr.Expr{order[0].Value}, args...)
 	}
-	if used := plan.SetOf(args...); len(used) > 0 && len(c.stages.nodes) == 0 && !slices.ContainsFunc(c.scope.columns, func(e entry) bool { return used.Touches(e.value) }) {
+	if len(plan.SetOf(args...)) > 0 && len(c.stages.nodes) == 0 && !slices.ContainsFunc(args, g.inputColumns().Touches) {
 		refuse("an aggregate of only an outer query's columns")
 	}
 

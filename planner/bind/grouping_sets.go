@@ -38,11 +38,16 @@ func (g *grouping) bindKeys(stmt *pg.SelectStmt, targets []target) {
 	}
 }
 
+// product reuses the sets of a, so that a long GROUP BY is not copied for each item.
 func product(a, b []set) (all []set) {
 	checkSetCount(len(a) * len(b))
 	for _, x := range a {
-		for _, y := range b {
-			all = append(all, slices.Concat(x, y))
+		for i, y := range b {
+			own := x
+			if i < len(b)-1 {
+				own = slices.Clone(x)
+			}
+			all = append(all, append(own, y...))
 		}
 	}
 	return all

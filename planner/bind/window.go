@@ -91,11 +91,30 @@ func (c *clause) window(name string, node *pg.FuncCall) plan.Column {
 	} else {
 		c.stages.add(window)
 	}
-	if i := slices.IndexFunc(window.Calls, func(other plan.WindowCall) bool { return sameWindowCall(other, call) }); i >= 0 {
-		return window.Calls[i].Output
+	key := windowCallKey{window, hashOf(call.Filter, call.Args)}
+	for _, other := range c.windowCalls[key] {
+		if sameWindowCall(other, call) {
+			return other.Output
+		}
 	}
-	window.Calls = append(window.Calls, call)
+	window.Calls, c.windowCalls[key] = append(window.Calls, call), append(c.windowCalls[key], call)
 	return call.Output
+}
+
+// A windowCallKey is shared by equal calls, and by few others.
+type windowCallKey struct {
+	window *plan.Window
+	hash   uint64
+}
+
+func hashOf(filter *expr.Expr, args []*expr.Expr) (hash uint64) {
+	if filter != nil {
+		hash = filter.Hash()
+	}
+	for _, arg := range args {
+		hash = 31*hash + arg.Hash()
+	}
+	return hash
 }
 
 func sameWindowCall(a, b plan.WindowCall) bool {

@@ -6,10 +6,10 @@ import (
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
-// Evaluator returns an evaluator of e over batches of the given columns, which
+// Evaluator returns an evaluator of e over batches of the given layout, which
 // lasts until the worker ends.
-func (w *Worker) Evaluator(e *expr.Expr, columns []plan.Column) *expr.Evaluator {
-	evaluator := expr.NewEvaluator(w.Memory, e, plan.Layout(columns))
+func (w *Worker) Evaluator(e *expr.Expr, layout []expr.ColumnID) *expr.Evaluator {
+	evaluator := expr.NewEvaluator(w.Memory, e, layout)
 	w.Defer(evaluator.Close)
 	return evaluator
 }
@@ -19,17 +19,14 @@ type Projection func(batch *vector.Batch) (*vector.Batch, error)
 
 // Projection returns the projection of batches of the given columns to values.
 func (w *Worker) Projection(values []*expr.Expr, columns []plan.Column) Projection {
-	positions := make(map[expr.ColumnID]int, len(columns))
-	for i, column := range columns {
-		positions[column.Column] = i
-	}
+	places, layout := PlacesOf(columns), plan.Layout(columns)
 	sources := make([]int, len(values))
 	evaluators := make([]*expr.Evaluator, len(values))
 	for i, value := range values {
-		if position, found := positions[value.Column]; found && value.Op == expr.OpColumn {
-			sources[i] = position
+		if place, found := places[value.Column]; found && value.Op == expr.OpColumn {
+			sources[i] = place
 		} else {
-			evaluators[i] = w.Evaluator(value, columns)
+			evaluators[i] = w.Evaluator(value, layout)
 		}
 	}
 	return func(batch *vector.Batch) (_ *vector.Batch, err error) {

@@ -7,12 +7,15 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/expr/aggregate"
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
 // calls says how the node's calls share the work of computing them.
 type calls struct {
 	feeds []*feed
+	// feedsByHash spares a query of thousands of calls the search of all.
+	feedsByHash map[uint64][]*feed
 	// functions make the states that each table has.
 	functions []*aggregate.Function
 	outputs   []output
@@ -40,11 +43,17 @@ type use struct {
 	inputs []int
 }
 
+// A statesKey is a feed, and the bytes of some inputs' positions in it.
+type statesKey struct {
+	feed   *feed
+	inputs string
+}
+
 // arrival stands among a feed's values for a batch's place in the input.
 var arrival = expr.Col(-1, "arrival", types.Int64)
 
 func arrange(planned []plan.AggregateCall) (*calls, error) {
-	c := &calls{}
+	c, states := &calls{feedsByHash: map[uint64][]*feed{}}, map[statesKey][]int{}
 	for _, call := range planned {
 		call = caseAsFilter(call)
 		function, inputs, err := withOrder(call)
@@ -58,14 +67,13 @@ func arrange(planned []plan.AggregateCall) (*calls, error) {
 				positions[i], f.values = f.index.Add(input), append(f.values, input)
 			}
 		}
-		at := slices.IndexFunc(f.uses, func(u use) bool {
-			return slices.Equal(u.inputs, positions) && function.SharesState(c.functions[u.state])
-		})
+		key := statesKey{f, string(memory.BytesOf(positions))}
+		at := slices.IndexFunc(states[key], func(state int) bool { return function.SharesState(c.functions[state]) })
 		if at < 0 {
-			at, f.uses = len(f.uses), append(f.uses, use{len(c.functions), positions})
-			c.functions = append(c.functions, function)
+			at, states[key] = len(states[key]), append(states[key], len(c.functions))
+			f.uses, c.functions = append(f.uses, use{len(c.functions), positions}), append(c.functions, function)
 		}
-		c.outputs = append(c.outputs, output{function, f.uses[at].state})
+		c.outputs = append(c.outputs, output{function, states[key][at]})
 	}
 	return c, nil
 }
@@ -109,13 +117,22 @@ func withOrder(call plan.AggregateCall) (*aggregate.Function, []*expr.Expr, erro
 
 // feedFor returns the feed that can serve a call, adding it if need be.
 func (c *calls) feedFor(filter *expr.Expr, distinct bool, inputs []*expr.Expr) *feed {
-	for _, f := range c.feeds {
+	var hash uint64
+	if distinct {
+		for _, input := range inputs {
+			hash = max(hash, input.Hash()) // whatever their order, and however often each occurs
+		}
+	}
+	if filter != nil {
+		hash += filter.Hash()
+	}
+	for _, f := range c.feedsByHash[hash] {
 		if f.filter.Equal(filter) && f.distinct == distinct && (!distinct || within(f.values, inputs) && within(inputs, f.values)) {
 			return f
 		}
 	}
 	f := &feed{filter: filter, distinct: distinct}
-	c.feeds = append(c.feeds, f)
+	c.feeds, c.feedsByHash[hash] = append(c.feeds, f), append(c.feedsByHash[hash], f)
 	return f
 }
 

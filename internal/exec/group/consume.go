@@ -9,7 +9,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
 	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/memory"
-	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
 // consume is the Sink for the operator's input.
@@ -21,8 +20,9 @@ func (a *aggregation) consume(w *flow.Worker) flow.Push {
 	}
 	computeKeys := w.Projection(keyValues, columns)
 	feeders, portions := make([]*feeder, len(a.feeds)), make([]portion, len(a.feeds))
+	places := flow.PlacesOf(columns)
 	for i, f := range a.feeds {
-		feeders[i] = newFeeder(w, f, columns)
+		feeders[i] = newFeeder(w, f, places)
 	}
 	return func(batch *vector.Batch) error {
 		keys, err := computeKeys(batch)
@@ -90,6 +90,7 @@ func (p *portion) groups(arena *memory.Arena, whole []int32) []int32 {
 
 // A feeder computes a feed for one worker.
 type feeder struct {
+	inputs flow.Subset
 	filter *expr.Evaluator // may be nil
 	// values has nil for arrival. Each sees those before it as further columns,
 	// so that a*b is computed once for sum(a*b) and sum(a*b*c).
@@ -97,30 +98,32 @@ type feeder struct {
 	nextArrival int64
 }
 
-func newFeeder(w *flow.Worker, f *feed, columns []plan.Column) *feeder {
-	r := &feeder{}
+func newFeeder(w *flow.Worker, f *feed, places flow.Places) *feeder {
+	r := &feeder{inputs: places.ReadBy(append(slices.Clip(f.values), f.filter)...)}
+	layout := slices.Clip(r.inputs.Layout)
 	if f.filter != nil {
-		r.filter = w.Evaluator(f.filter, columns)
+		r.filter = w.Evaluator(f.filter, layout)
 	}
-	columns = slices.Clone(columns)
-	first, earlier := len(columns), expr.Index{}
+	var earlier expr.Index
+	idOf := func(value int) expr.ColumnID { return arrival.Column - 1 - expr.ColumnID(value) }
 	for i, value := range f.values {
 		var evaluator *expr.Evaluator
 		if value != arrival {
 			evaluator = w.Evaluator(value.Replace(func(part *expr.Expr) *expr.Expr {
 				if at := earlier.Find(part); at >= 0 && part.Op == expr.OpCall && !part.IsVolatile() {
-					return columns[first+at]
+					return expr.Col(idOf(at), "", f.values[at].Type)
 				}
 				return nil
-			}), columns)
+			}), layout)
 		}
 		earlier.Add(value)
-		r.values, columns = append(r.values, evaluator), append(columns, expr.Col(arrival.Column-1-expr.ColumnID(i), "", value.Type))
+		r.values, layout = append(r.values, evaluator), append(layout, idOf(i))
 	}
 	return r
 }
 
 func (f *feeder) portion(w *flow.Worker, batch *vector.Batch) (p portion, err error) {
+	batch = f.inputs.Of(batch)
 	if f.filter != nil {
 		rows, err := f.filter.Select(w.Arena, batch)
 		if err != nil || len(rows) == 0 {

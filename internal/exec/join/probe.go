@@ -62,7 +62,7 @@ func (p *prober) newPredicate(e *expr.Expr) *predicate {
 		return nil
 	}
 	columns := columnsOf(e)
-	return &predicate{p.worker.Evaluator(e, columns), p.newView(columns)}
+	return &predicate{p.worker.Evaluator(e, plan.Layout(columns)), p.newView(columns)}
 }
 
 // sink joins left rows with a table that has all the right rows that they could match.

@@ -21,6 +21,8 @@ type side struct {
 	kept int
 	// keys are positions in values.
 	keys []int
+	// places has those of values that are columns.
+	places flow.Places
 }
 
 func sidesOf(node *plan.Join) (left, right *side) {
@@ -59,7 +61,7 @@ func columnsOf(e *expr.Expr) (columns []plan.Column) {
 }
 
 func newSide(input []plan.Column, needed map[expr.ColumnID]bool) *side {
-	s := &side{input: input}
+	s := &side{input: input, places: flow.Places{}}
 	for _, column := range input {
 		if needed[column.Column] {
 			s.add(column)
@@ -70,6 +72,9 @@ func newSide(input []plan.Column, needed map[expr.ColumnID]bool) *side {
 }
 
 func (s *side) add(value *expr.Expr) {
+	if value.Op == expr.OpColumn && s.position(value) < 0 {
+		s.places[value.Column] = len(s.values)
+	}
 	s.values, s.types = append(s.values, value), append(s.types, value.Type)
 }
 
@@ -87,9 +92,10 @@ func (s *side) addKey(key *expr.Expr) {
 
 // position returns a column's place in values, or -1.
 func (s *side) position(column plan.Column) int {
-	return slices.IndexFunc(s.values, func(value *expr.Expr) bool {
-		return value.Op == expr.OpColumn && value.Column == column.Column
-	})
+	if place, found := s.places[column.Column]; found {
+		return place
+	}
+	return -1
 }
 
 // arrange returns input with its rows arranged.

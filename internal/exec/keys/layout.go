@@ -34,7 +34,8 @@ func newLayout(fields []field) layout {
 	used := []int{0}
 	for i := range fields {
 		f := &fields[i]
-		for f.word = 0; used[f.word]+f.width() > 64; f.word++ {
+		// A gap is sought only in the last few words, of what may be thousands.
+		for f.word = max(0, len(used)-8); used[f.word]+f.width() > 64; f.word++ {
 			if f.word == len(used)-1 {
 				used = append(used, 0)
 			}

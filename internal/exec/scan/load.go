@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 )
+
+// beingRead holds a slot, which may be asked for twice, until load has read it.
+var beingRead = new(vector.Vector)
 
 // load reads those of the slots that w lacks.
 func (r *rowReader) load(w *window, slots ...int) error {
@@ -16,11 +20,12 @@ func (r *rowReader) load(w *window, slots ...int) error {
 	var opened []int
 	for _, slot := range slots {
 		switch source := r.group.columns[slot]; {
-		case w.batch.Columns[slot] != nil || slices.Contains(opened, slot):
+		case w.batch.Columns[slot] != nil:
 		case source.Stored == nil:
 			w.batch.Columns[slot] = source.Value.Repeat(0, w.batch.Len)
 		case r.columns[slot] == nil:
 			r.columns[slot] = r.group.reader.Column(source.Stored, r.certainRanges(slot))
+			w.batch.Columns[slot] = beingRead
 			if opened = append(opened, slot); r.seemsLast(w) {
 				r.columns[slot].ExpectFew()
 			}

@@ -83,11 +83,10 @@ func (g *rowGroup) plan(spans []span, needs func(slot int, s span) bool) parquet
 
 // isCertain reports whether a column is read for a span whatever the filter finds.
 func (s *scan) isCertain(slot int, in span) bool {
-	first := s.wanted
 	if in.pending != 0 {
-		first = s.steps[in.pending.first()].slots
+		return !s.prune || slices.Contains(s.steps[in.pending.first()].slots, slot)
 	}
-	return !s.prune || slices.Contains(first, slot)
+	return !s.prune || slot < s.wantedCount
 }
 
 // guess asks for every page that the page index has left, if they are few, so

@@ -41,6 +41,8 @@ type scan struct {
 	slots   map[expr.ColumnID]int
 	// wanted are the slots that the result needs: Output's, then Summaries'.
 	wanted []int
+	// wantedCount is how many of those differ. They are the first.
+	wantedCount int
 
 	steps []step
 	// movable are the steps that may be applied in any order.
@@ -115,6 +117,7 @@ func (s *scan) run(out flow.Sink) error {
 			s.wanted = append(s.wanted, s.slot(summary.Of.Column))
 		}
 	}
+	s.wantedCount = len(s.layout)
 	s.planSteps()
 
 	groups, err := s.selectRowGroups()

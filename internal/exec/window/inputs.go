@@ -30,19 +30,22 @@ func (p *partitions) filtered(call *plan.WindowCall) inputs {
 		}
 	}
 	p.steps(p.rows.Len, func(start, end int) {
-		arena, rows := p.worker.Arena, p.rows.Slice(start, end)
+		arena, first := p.worker.Arena, len(in.sources)
 		if call.Filter == nil {
-			in.sources = append(in.sources, vector.Sequence(arena, start, rows.Len)...)
+			in.sources = append(in.sources, vector.Sequence(arena, start, end-start)...)
 		} else {
-			passed := fault.Must(p.evaluator(call.Filter).Select(arena, rows))
-			for _, row := range passed {
+			evaluator, rows := p.prepare(call.Filter)
+			for _, row := range fault.Must(evaluator.Select(arena, rows.Slice(start, end))) {
 				in.sources = append(in.sources, int32(start)+row)
 			}
-			rows = rows.Take(arena, passed)
 		}
 		for i, builder := range builders {
-			if builder != nil && rows.Len > 0 {
-				builder.Append(fault.Must(p.evaluator(args[i]).Eval(arena, rows)))
+			switch passed := in.sources[first:]; {
+			case builder == nil || len(passed) == 0:
+			case len(passed) == end-start:
+				builder.Append(p.evaluate(args[i], start, end))
+			default:
+				builder.Append(p.evaluateAt(args[i], passed))
 			}
 		}
 	})

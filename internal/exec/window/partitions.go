@@ -120,7 +120,14 @@ func (p *partitions) steps(n int, step func(start, end int)) {
 
 // evaluate returns e for the rows from start up to end, in the worker's Arena.
 func (p *partitions) evaluate(e *expr.Expr, start, end int) *vector.Vector {
-	return fault.Must(p.evaluator(e).Eval(p.worker.Arena, p.rows.Slice(start, end)))
+	evaluator, rows := p.prepare(e)
+	return fault.Must(evaluator.Eval(p.worker.Arena, rows.Slice(start, end)))
+}
+
+// evaluateAt is evaluate for the given rows.
+func (p *partitions) evaluateAt(e *expr.Expr, at []int32) *vector.Vector {
+	evaluator, rows := p.prepare(e)
+	return fault.Must(evaluator.Eval(p.worker.Arena, rows.Take(p.worker.Arena, at)))
 }
 
 // appendAll appends the value of e for every row.
@@ -130,14 +137,24 @@ func (p *partitions) appendAll(values *vector.Builder, e *expr.Expr) {
 
 // An evaluation is what one worker keeps from some partitions to the next.
 type evaluation struct {
-	worker     *flow.Worker
-	node       *plan.Window
-	evaluators map[*expr.Expr]*expr.Evaluator
+	worker   *flow.Worker
+	node     *plan.Window
+	places   flow.Places
+	prepared map[*expr.Expr]prepared
 }
 
-func (e *evaluation) evaluator(of *expr.Expr) *expr.Evaluator {
-	if e.evaluators[of] == nil {
-		e.evaluators[of] = e.worker.Evaluator(of, e.node.Input.Columns())
+type prepared struct {
+	evaluator *expr.Evaluator
+	inputs    flow.Subset
+}
+
+// prepare returns an evaluator of e, and all rows of the columns that it takes.
+func (p *partitions) prepare(e *expr.Expr) (*expr.Evaluator, *vector.Batch) {
+	known, found := p.prepared[e]
+	if !found {
+		known.inputs = p.places.ReadBy(e)
+		known.evaluator = p.worker.Evaluator(e, known.inputs.Layout)
+		p.prepared[e] = known
 	}
-	return e.evaluators[of]
+	return known.evaluator, known.inputs.Of(p.rows)
 }

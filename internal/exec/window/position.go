@@ -99,7 +99,7 @@ func (p *partitions) ntile(buckets *expr.Expr) result {
 		arena := p.worker.Arena
 		firsts := memory.Alloc[int32](arena, end-start)
 		vector.Gather(firsts, p.partition.starts, p.partition.of[start:end])
-		counts := fault.Must(p.evaluator(buckets).Eval(arena, p.rows.Take(arena, firsts))).Flatten(arena)
+		counts := p.evaluateAt(buckets, firsts).Flatten(arena)
 		tiles := memory.Zeroed[int32](arena, end-start)
 		for i, count := range vector.Values[int64](counts) {
 			if !isPositive("ntile", counts, i, count) {

@@ -38,7 +38,7 @@ func New(q *flow.Query, node *plan.Window, input flow.Operator) flow.Operator {
 	}
 	return func(out flow.Sink) error {
 		return order.Partitions(q, input, node.Input.Columns(), keys, len(node.PartitionBy), func(w *flow.Worker, push flow.Push) flow.Push {
-			e := &evaluation{worker: w, node: node, evaluators: map[*expr.Expr]*expr.Evaluator{}}
+			e := &evaluation{worker: w, node: node, places: flow.PlacesOf(node.Input.Columns()), prepared: map[*expr.Expr]prepared{}}
 			return func(sorted *vector.Batch) error { return e.emit(sorted, push) }
 		}, out)
 	}
