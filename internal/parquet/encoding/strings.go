@@ -60,11 +60,22 @@ func PlainStrings(alloc Allocator, src []byte, n int, text bool) (Strings, error
 // walk finds the ends of the values from src[at:], and ORs their lengths.
 func walk(ends []uint32, src []byte, at int) (lengthBits uint32, ok bool) {
 	base, lastLength := unsafe.Pointer(unsafe.SliceData(src)), len(src)-lengthSize
-	for i := range ends {
+	lengthAt := func(at int) uint32 { return binary.LittleEndian.Uint32((*[lengthSize]byte)(unsafe.Add(base, at))[:]) }
+	if at > lastLength {
+		return 0, false
+	}
+	// While lengths repeat, as those of keys and codes do, no load waits for the one before.
+	i := 0
+	lengthBits = lengthAt(at)
+	for step := lengthSize + int(lengthBits); i < len(ends) && at <= lastLength && lengthAt(at) == lengthBits; i++ {
+		at += step
+		ends[i] = uint32(at)
+	}
+	for ; i < len(ends); i++ {
 		if at > lastLength {
 			return 0, false
 		}
-		length := binary.LittleEndian.Uint32((*[lengthSize]byte)(unsafe.Add(base, at))[:])
+		length := lengthAt(at)
 		at += lengthSize + int(length)
 		ends[i] = uint32(at)
 		lengthBits |= length
