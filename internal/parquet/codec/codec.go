@@ -8,10 +8,10 @@ import (
 	"io"
 	"sync"
 
-	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
+	brotli "github.com/molecule-man/go-brrr"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -121,12 +121,10 @@ func gunzip(dst, src []byte) error {
 func unbrotli(dst, src []byte) error {
 	reader, pooled := brotliReaders.Get().(*brotli.Reader)
 	if !pooled {
-		reader = new(brotli.Reader)
+		reader = brotli.NewReader(nil)
 	}
 	defer brotliReaders.Put(reader)
-	if err := reader.Reset(bytes.NewReader(src)); err != nil {
-		return err
-	}
+	reader.Reset(bytes.NewReader(src))
 	return drain(dst, reader)
 }
 
