@@ -286,6 +286,14 @@ func TestCopiesTextThatLiesEndToEnd(t *testing.T) {
 	}
 }
 
+func TestARareLongEntryDoesNotShortenRecords(t *testing.T) {
+	base := vector.Of(types.Text, []string{"y", strings.Repeat("n", 31)}, nil)
+	batches := slices.Repeat([]*vector.Batch{batchOf(vector.Indexed(base, make([]int32, 4096)))}, 40)
+	if records := checkEncoding(t, batches...); len(records) != 1 {
+		t.Errorf("800 KiB took %d records", len(records))
+	}
+}
+
 func TestFollowsDictionariesFromBatchToBatch(t *testing.T) {
 	short := vector.Of(types.Text, []string{"a", "", "sixteen letters!"}, nil)
 	longer := vector.Of(types.Text, []string{"seventeen letters", "hidden", "b"}, []bool{false, true, false})

@@ -14,10 +14,10 @@ const uuidTextBytes = 36
 // A textWriter copies a column's strings. Its zero value is ready.
 type textWriter struct {
 	// base is the dictionary that was last padded, into slots if it could be.
-	base    *vector.Vector
-	padded  buffer
-	slots   []slot
-	longest int
+	base              *vector.Vector
+	padded            buffer
+	slots             []slot
+	shortest, longest int
 }
 
 // A slot is a short string, padded so that one move copies it, whatever its
@@ -33,7 +33,8 @@ func (t *textWriter) stage(account *memory.Account, v *vector.Vector) (total int
 	if v.IsIndexed() && v.Base != t.base && v.Base.Len() <= v.Len()/4 {
 		t.pad(account, v.Base)
 	}
-	if t.hasSlotsFor(v) {
+	// Counting is spared if the longest for every row wastes at most a third of the room.
+	if t.hasSlotsFor(v) && 2*(offsetBytes+t.longest) <= 3*(offsetBytes+t.shortest) {
 		return v.Len() * t.longest
 	}
 	values := vector.Values[string](baseOf(v))
@@ -49,17 +50,18 @@ func (t *textWriter) stage(account *memory.Account, v *vector.Vector) (total int
 }
 
 func (t *textWriter) pad(account *memory.Account, base *vector.Vector) {
-	t.base, t.slots, t.longest = base, nil, 0
+	t.base, t.slots, t.shortest, t.longest = base, nil, len(slot{}), 0
 	slots := memory.View[slot](t.padded.reserve(account, base.Len()*len(slot{}), 1))
 	clear(slots)
 	for i, value := range vector.Values[string](base) {
 		switch {
 		case base.IsNull(i):
+			t.shortest = 0
 		case len(value) >= len(slot{}):
 			return
 		default:
 			slots[i][len(slot{})-1] = byte(copy(slots[i][:], value))
-			t.longest = max(t.longest, len(value))
+			t.shortest, t.longest = min(t.shortest, len(value)), max(t.longest, len(value))
 		}
 	}
 	t.slots = slots
