@@ -27,7 +27,11 @@ func (g *RowGroupReader) Keep(ctx context.Context, c *Column, pause func()) (err
 			return err
 		}
 	}
-	_, _, err = g.PrunableBounds(ctx, c)
+	// An index expands severalfold, and must not push out what queries have asked for.
+	const margin = 16
+	if first := g.chunk(g.leavesOf(c)[0]); f.cache.Metadata().Room()/margin > int64(first.offsetIndexSize)+int64(first.columnIndexSize) {
+		_, _, err = g.PrunableBounds(ctx, c)
+	}
 	return err
 }
 

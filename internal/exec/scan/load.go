@@ -18,6 +18,13 @@ func (r *rowReader) load(w *window, slots ...int) error {
 		r.group.demand(w, slots)
 	}
 	var opened []int
+	defer func() {
+		for _, slot := range opened {
+			if w.batch.Columns[slot] == beingRead {
+				w.batch.Columns[slot] = nil
+			}
+		}
+	}()
 	for _, slot := range slots {
 		switch source := r.group.columns[slot]; {
 		case w.batch.Columns[slot] != nil:

@@ -41,7 +41,7 @@ type scan struct {
 	slots   map[expr.ColumnID]int
 	// wanted are the slots that the result needs: Output's, then Summaries'.
 	wanted []int
-	// wantedCount is how many of those differ. They are the first.
+	// wantedCount is how many of those differ. They come first in layout.
 	wantedCount int
 
 	steps []step
