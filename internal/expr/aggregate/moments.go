@@ -28,12 +28,16 @@ func (s *summaries[T]) Import(arena *memory.Arena, groups []int32, exported []*v
 // moments are the count, the mean and the sum of squared deviations from it.
 // Unlike sums of squares, they lose nothing to a mean that is far from zero
 // (Welford 1962; Chan, Golub and LeVeque 1979).
-type moments struct{ n, mean, squares float64 }
+type moments struct {
+	n, mean, squares float64
+	// taint is the sum of zero times each value: NaN if any was not finite.
+	taint float64
+}
 
 func (m moments) with(x float64) moments {
 	deviation := x - m.mean
 	mean := m.mean + deviation/(m.n+1)
-	return moments{m.n + 1, mean, m.squares + deviation*(x-mean)}
+	return moments{m.n + 1, mean, m.squares + deviation*(x-mean), m.taint + 0*x}
 }
 
 func (m moments) merged(other moments) moments {
@@ -44,7 +48,7 @@ func (m moments) merged(other moments) moments {
 		return other
 	}
 	n, gap := m.n+other.n, other.mean-m.mean
-	return moments{n, m.mean + gap*other.n/n, m.squares + other.squares + gap*gap*m.n*other.n/n}
+	return moments{n, m.mean + gap*other.n/n, m.squares + other.squares + gap*gap*m.n*other.n/n, m.taint + other.taint}
 }
 
 // A spread is the state of the variances and standard deviations.
@@ -70,16 +74,16 @@ func (s *spread) AddTo(arena *memory.Arena, group int32, args []*vector.Vector, 
 		return
 	}
 	n, first := float64(len(values)), values[0]
-	var offset, squares float64
+	var offset, squares, taint float64
 	for _, x := range values {
-		offset += x - first
+		offset, taint = offset+(x-first), taint+0*x
 	}
 	offset /= n
 	for _, x := range values {
 		deviation := x - first - offset
 		squares += deviation * deviation
 	}
-	s.of[group] = s.of[group].merged(moments{n, first + offset, squares})
+	s.of[group] = s.of[group].merged(moments{n, first + offset, squares, taint})
 }
 
 // variance divides by the count less lost, and takes the root if asked to.
@@ -92,14 +96,14 @@ func variance(lost float64, root bool) func(*reading) (*vector.Vector, error) {
 			if root {
 				value = math.Sqrt(value)
 			}
-			return value, m.n > lost, m.overflow()
+			return value, m.n > lost, m.overflow(m.squares)
 		})
 	}
 }
 
-// overflow relies on infinite values making the squares NaN.
-func (m moments) overflow() error {
-	if math.IsInf(m.squares, 0) {
+// overflow is an error if the values were finite, and something computed of them is not.
+func (m moments) overflow(computed float64) error {
+	if m.taint == 0 && !isFinite(computed) {
 		return outOfRange(types.Float64)
 	}
 	return nil
@@ -163,7 +167,7 @@ func regress(formula func(c *comoments) (value float64, known bool)) func(*readi
 		all := r.state.(*regression).of
 		return tabulate(r, func(group int32) (float64, bool, error) {
 			c := &all[group]
-			if err := cmp.Or(c.x.overflow(), c.y.overflow()); err != nil || c.x.n == 0 {
+			if err := cmp.Or(c.x.overflow(c.x.squares), c.y.overflow(c.y.squares), c.x.overflow(c.sumX), c.y.overflow(c.sumY)); err != nil || c.x.n == 0 {
 				return 0, false, err
 			}
 			value, known := formula(c)
