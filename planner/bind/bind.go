@@ -51,7 +51,7 @@ type binder struct {
 	// joinedUses are by the node that stands for each.
 	joinedUses  map[plan.Node]joinedUse
 	relations   int
-	windowCalls map[windowCallKey][]plan.WindowCall
+	windowCalls map[windowCallKey][]boundWindowCall
 	sizes       map[any]int // of expressions and types
 	analyzing   bool
 	// targetFinders has one for each select list, by its first item.
@@ -70,7 +70,7 @@ func newBinder(ctx context.Context, statement *parse.Statement, inputs Inputs, b
 	return &binder{
 		ctx: ctx, statement: statement, Inputs: inputs, env: builder.Env, build: builder,
 		snapshots: map[string]*catalog.Snapshot{}, views: map[catalog.TableName]parsedView{}, sizes: map[any]int{},
-		joinedUses: map[plan.Node]joinedUse{}, windowCalls: map[windowCallKey][]plan.WindowCall{},
+		joinedUses: map[plan.Node]joinedUse{}, windowCalls: map[windowCallKey][]boundWindowCall{},
 		targetFinders: map[*target]*finder[target]{}, unlisted: map[*plan.Values]*expr.Expr{},
 	}
 }

@@ -23,7 +23,7 @@ func (c *clause) call(node *pg.FuncCall) *expr.Expr {
 	case node.Over != nil:
 		return c.window(name, node)
 	case aggregate.Is(name):
-		return c.grouping(node.Location).aggregate(name, node)
+		return c.grouping(node.Location).aggregate(name, node, c)
 	case aggregate.IsWindow(name):
 		c.invalid(node.Location, "window function %s needs an OVER clause", name)
 	}

@@ -7,11 +7,12 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/planner/plan"
+	"github.com/shearwater-sql/shearwater/planner/rewrite"
 )
 
 // A cte is a named query. A plain one is bound afresh at each use, so that each
 // prunes for itself. One that is dear, or might not give the same rows twice, is
-// computed once and shared; so is a filtered join, among the uses that group all of it.
+// computed once and shared; so is a join that yields little, among the uses that group it.
 type cte struct {
 	name   string
 	def    *pg.CommonTableExpr
@@ -19,11 +20,11 @@ type cte struct {
 	shared *sharedCTE
 	// grouped is shared by the uses that only group its rows.
 	grouped *sharedCTE
-	// recursive is the stand-in by which a query in WITH RECURSIVE sees itself.
-	recursive bool
+	// isOpen means that its query is being bound, and wasUsed that it has been.
+	isOpen, wasUsed bool
 }
 
-// A joinedUse is a use of a CTE that could be shared if all its rows prove to be wanted.
+// A joinedUse is a use of a CTE that is shared if it proves to be the input of a grouping.
 type joinedUse struct {
 	*cte
 	source relation
@@ -51,10 +52,12 @@ func (b *binder) defineCTEs(with *pg.WithClause, outer *scope) *scope {
 		if names[c.name] {
 			b.invalid(def.Location, "WITH defines %q twice", c.name)
 		}
-		if with.Recursive {
-			c.scope = &scope{outer: c.scope, ctes: []*cte{{name: c.name, recursive: true}}}
-		}
 		defined, names[c.name] = append(defined, c), true
+	}
+	if with.Recursive {
+		for _, c := range defined {
+			c.scope.ctes = defined
+		}
 	}
 	return &scope{outer: outer, ctes: defined}
 }
@@ -69,12 +72,15 @@ func (s *scope) findCTE(name string) *cte {
 }
 
 func (b *binder) useCTE(c *cte) relation {
-	refuseIf(c.recursive, "a recursive query")
+	refuseIf(c.isOpen, "a recursive query")
 	if c.shared == nil {
-		first := b.build.Count()
+		first, again := b.build.Count(), c.wasUsed
+		c.isOpen = true
+		defer func() { c.isOpen, c.wasUsed = false, true }()
 		source := b.named(b.query(c.def.Ctequery.GetSelectStmt(), c.scope), c.name, c.def.Aliascolnames)
 		switch sharingOf(source.node, first, c.def.Ctematerialized) {
 		case neverShared:
+			refuseIf(again && isVolatile(source.node), "a second use of a CTE that has both random values and an outer query's columns")
 			return source
 		case sharedIfGrouped:
 			use := b.renamed(source)
@@ -116,7 +122,7 @@ func (s *sharedCTE) feed(use plan.Node) {
 	s.uses = append(s.uses, project)
 }
 
-// shareIfJoined is told of the input of a grouping, which wants all its rows.
+// shareIfJoined is told of the input of a grouping, which no filter of its own can prune.
 func (b *binder) shareIfJoined(input plan.Node) {
 	if use, isJoined := b.joinedUses[input]; isJoined {
 		if use.grouped == nil {
@@ -137,15 +143,16 @@ const (
 // sharingOf decides about a query whose own columns are those after first.
 func sharingOf(source plan.Node, first int, asked pg.CTEMaterialize) sharing {
 	dear := asked == pg.CTEMaterialize_CTEMaterializeAlways
-	var correlated, joins, selects bool
+	var correlated, joins, mayFail bool
 	plan.Walk(source, func(node plan.Node) {
 		switch node := node.(type) {
 		case *plan.Aggregate, *plan.Window, *plan.Limit:
 			dear = true
 		case *plan.Join:
 			joins = true
-		case *plan.Filter:
-			selects = selects || slices.ContainsFunc(expr.Conjuncts(node.Predicate), func(e *expr.Expr) bool { return len(e.Columns()) == 1 })
+		case *plan.Project:
+			// Shared, it would be computed for the rows that any use wants.
+			mayFail = mayFail || slices.ContainsFunc(node.Outputs, func(a plan.Assignment) bool { return a.Value.MayFail() })
 		}
 		for _, e := range node.Expressions() {
 			correlated = correlated || slices.ContainsFunc((*e).Columns(), func(id expr.ColumnID) bool { return int(id) <= first })
@@ -156,7 +163,7 @@ func sharingOf(source plan.Node, first int, asked pg.CTEMaterialize) sharing {
 		return neverShared
 	case isVolatile(source), dear && allowed:
 		return alwaysShared
-	case joins && selects && allowed:
+	case joins && !mayFail && allowed && rewrite.YieldsLittle(source):
 		return sharedIfGrouped
 	default:
 		return neverShared

@@ -29,6 +29,7 @@ type grouping struct {
 	// ungrouped is the first use of a column that no key covers.
 	ungrouped func()
 	calls     map[string][]int // indexes into node.Calls, by name
+	sources   []*pg.FuncCall   // of node.Calls
 	inputs    plan.ColumnSet   // nil until needed
 }
 
@@ -135,7 +136,7 @@ func (g *grouping) inputColumns() plan.ColumnSet {
 }
 
 // aggregate returns the column that holds an aggregate of each group.
-func (g *grouping) aggregate(name string, node *pg.FuncCall) plan.Column {
+func (g *grouping) aggregate(name string, node *pg.FuncCall, caller *clause) plan.Column {
 	c := g.before
 	c.name, c.aliases = "the arguments of an aggregate", nil
 	args, order := c.aggregateArguments(name, node), c.sortKeys(node.AggOrder, c.expression)
@@ -163,13 +164,19 @@ func (g *grouping) aggregate(name string, node *pg.FuncCall) plan.Column {
 		call.Filter = c.condition(node.AggFilter)
 	}
 	for _, i := range g.calls[call.Output.Name] {
-		if sameCall(g.node.Calls[i], call) {
+		if sameCall(g.node.Calls[i], call) && caller.mayReuse(g.sources[i], node, (&plan.Aggregate{Calls: g.node.Calls[i : i+1]}).Expressions()) {
 			return g.node.Calls[i].Output
 		}
 	}
 	g.calls[call.Output.Name] = append(g.calls[call.Output.Name], len(g.node.Calls))
-	g.node.Calls = append(g.node.Calls, call)
+	g.node.Calls, g.sources = append(g.node.Calls, call), append(g.sources, node)
 	return call.Output
+}
+
+// mayReuse reports whether a call may take the result of an equal one, which computes
+// exprs. A volatile one may only if that is itself, by an alias, or in ORDER BY.
+func (c *clause) mayReuse(earlier, call *pg.FuncCall, exprs []**expr.Expr) bool {
+	return earlier == call || c.name == "ORDER BY" || !anyVolatile(exprs)
 }
 
 func (c *clause) aggregateArguments(name string, node *pg.FuncCall) []*expr.Expr {

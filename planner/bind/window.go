@@ -93,12 +93,17 @@ func (c *clause) window(name string, node *pg.FuncCall) plan.Column {
 	}
 	key := windowCallKey{window, hashOf(call.Filter, call.Args)}
 	for _, other := range c.windowCalls[key] {
-		if sameWindowCall(other, call) {
+		if sameWindowCall(other.WindowCall, call) && c.mayReuse(other.source, node, (&plan.Window{Calls: []plan.WindowCall{call}}).Expressions()) {
 			return other.Output
 		}
 	}
-	window.Calls, c.windowCalls[key] = append(window.Calls, call), append(c.windowCalls[key], call)
+	window.Calls, c.windowCalls[key] = append(window.Calls, call), append(c.windowCalls[key], boundWindowCall{call, node})
 	return call.Output
+}
+
+type boundWindowCall struct {
+	plan.WindowCall
+	source *pg.FuncCall
 }
 
 // A windowCallKey is shared by equal calls, and by few others.

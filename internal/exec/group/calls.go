@@ -63,7 +63,7 @@ func arrange(planned []plan.AggregateCall) (*calls, error) {
 		f := c.feedFor(call.Filter, call.Distinct && !call.Function.IgnoresDuplicates, inputs)
 		positions := make([]int, len(inputs))
 		for i, input := range inputs {
-			if positions[i] = f.index.Find(input); positions[i] < 0 {
+			if positions[i] = f.index.Find(input); positions[i] < 0 || input.IsVolatile() {
 				positions[i], f.values = f.index.Add(input), append(f.values, input)
 			}
 		}
@@ -126,8 +126,10 @@ func (c *calls) feedFor(filter *expr.Expr, distinct bool, inputs []*expr.Expr) *
 	if filter != nil {
 		hash += filter.Hash()
 	}
+	// Each call draws random values of its own.
+	alone := filter != nil && filter.IsVolatile() || distinct && slices.ContainsFunc(inputs, (*expr.Expr).IsVolatile)
 	for _, f := range c.feedsByHash[hash] {
-		if f.filter.Equal(filter) && f.distinct == distinct && (!distinct || within(f.values, inputs) && within(inputs, f.values)) {
+		if !alone && f.filter.Equal(filter) && f.distinct == distinct && (!distinct || within(f.values, inputs) && within(inputs, f.values)) {
 			return f
 		}
 	}
