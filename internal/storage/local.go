@@ -157,7 +157,7 @@ func countUnchanged(objects []Object) (count int) {
 	if err != nil {
 		return 0
 	}
-	defer unix.Close(folder) //nolint:errcheck // nothing was written
+	defer unix.Close(folder)
 	var stat unix.Stat_t
 	for _, object := range objects {
 		rest, isWithin := strings.CutPrefix(object.Path, shared)
