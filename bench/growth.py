@@ -39,7 +39,11 @@ def _cpu_ms(suite: duel.Suite, runs: int) -> dict[str, float]:
             client.do_get(flight.Ticket(sql.encode())).read_all()
             return server.cpu_ms() - before
 
-        return {name: min(once(sql) for _ in range(runs)) for name, sql in suite.queries.items()}
+        # The server would otherwise parse a short statement once, and a long one every time.
+        return {
+            name: min(once(f"{sql} -- {run}") for run in range(runs))
+            for name, sql in suite.queries.items()
+        }
 
 
 def _report(title: str, small: dict[str, float], large: dict[str, float]) -> str:

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"unique"
 	"unsafe"
 
@@ -140,14 +141,16 @@ func (f *File) Verify(ctx context.Context) error { return f.store.Verify(ctx, f.
 
 // VerifyAll is Verify for files of one store, and is quicker for many.
 func VerifyAll(ctx context.Context, files []*File) error {
-	if len(files) == 0 {
+	var local []storage.Object
+	for i, file := range files {
+		if !file.IsRemote() {
+			local = append(slices.Grow(local, len(files)-i), file.Object)
+		}
+	}
+	if local == nil {
 		return nil
 	}
-	objects := make([]storage.Object, len(files))
-	for i, file := range files {
-		objects[i] = file.Object
-	}
-	return files[0].store.Verify(ctx, objects...)
+	return files[0].store.Verify(ctx, local...)
 }
 
 // LacksFooter reports whether a file does not end as Parquet does, like one that
