@@ -75,7 +75,7 @@ func (in *interner) store(s string) int {
 func (in *interner) numbers(arena *memory.Arena, v *vector.Vector, inserting bool) []int32 {
 	values := digest.Identities(arena, v)
 	tags, numbers := memory.Alloc[uint32](arena, len(values)), memory.Alloc[int32](arena, len(values))
-	touchStrings(values)
+	vector.TouchStrings(values) // after a join they lie anywhere
 	for i, s := range values {
 		tags[i] = uint32(xxh3.HashString(s))
 	}
@@ -106,18 +106,6 @@ func (in *interner) numbers(arena *memory.Arena, v *vector.Vector, inserting boo
 		numbers[i] = x.slots[at].number()
 	}
 	return numbers
-}
-
-// touchStrings is touch for strings about to be hashed, which after a join lie anywhere.
-//
-//go:noinline
-func touchStrings(values []string) (sum byte) {
-	for _, s := range values {
-		if s != "" {
-			sum += s[0] + s[len(s)-1]
-		}
-	}
-	return sum
 }
 
 // touchBytes is touch for the strings that are not inline.

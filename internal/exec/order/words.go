@@ -126,19 +126,33 @@ func loadDurations(entries []entry, values []types.Duration, part int, flip uint
 }
 
 func loadText(entries []entry, values []string, offset int, flip uint64) {
-	for i := range entries {
-		rest := memory.AsBytes(values[entries[i].row][offset:])
-		var word uint64
-		if len(rest) >= moreText {
-			word = binary.BigEndian.Uint64(rest)&^0xff | moreText
-		} else {
-			for _, b := range rest {
-				word = word<<8 | uint64(b)
-			}
-			word = word<<(8*(8-len(rest))) | uint64(len(rest))
+	if len(entries) <= fewEntries {
+		for i, e := range entries {
+			entries[i].word = wordOf(memory.AsBytes(values[e.row][offset:])) ^ flip
 		}
-		entries[i].word = word ^ flip
+		return
 	}
+	// Gathering and touching some at a time overlaps their cache misses.
+	var texts [128]string
+	for some := range slices.Chunk(entries, len(texts)) {
+		for i, e := range some {
+			texts[i] = values[e.row][offset:]
+		}
+		vector.TouchStrings(texts[:len(some)])
+		for i := range some {
+			some[i].word = wordOf(memory.AsBytes(texts[i])) ^ flip
+		}
+	}
+}
+
+func wordOf(text []byte) (word uint64) {
+	if len(text) >= moreText {
+		return binary.BigEndian.Uint64(text)&^0xff | moreText
+	}
+	for _, b := range text {
+		word = word<<8 | uint64(b)
+	}
+	return word<<(8*(8-len(text))) | uint64(len(text))
 }
 
 // loadRanks serves nested values, which have no words: it sorts by comparing, and

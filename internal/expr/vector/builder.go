@@ -2,6 +2,7 @@ package vector
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/shearwater-sql/shearwater/internal/expr/types"
@@ -96,12 +97,22 @@ func (b *Builder) appendNulls(nulls []bool, form *Vector) {
 	}
 }
 
+const manyStrings, touchedAtOnce = 8 << 10, 256
+
 func (b *Builder) ownStrings(added []string, form *Vector) {
 	if form.IsConstant() {
 		Fill(added, b.arena.Copy(added[0]))
 		return
 	}
-	b.arena.CopyEach(added)
+	// Rows that are drawn from many miss the cache, one after another unless touched first.
+	if form.IsFlat() || form.Base.Len() < manyStrings {
+		b.arena.CopyEach(added)
+		return
+	}
+	for some := range slices.Chunk(added, touchedAtOnce) {
+		TouchStrings(some)
+		b.arena.CopyEach(some)
+	}
 }
 
 // elementsAtOnce is how many elements of lists are gathered before they are copied.
