@@ -50,6 +50,7 @@ func TestLargeStatementsWork(t *testing.T) {
 		"columns":      {"SELECT max(c1000) FROM (SELECT DISTINCT " + chain(1000, "x + # AS c#", ",") + " FROM t) q", "1999"},
 		"pivot":        {"SELECT c1 + c500 + c999 FROM (SELECT " + chain(999, "count(DISTINCT x / 10) FILTER (WHERE x < #) AS c#", ",") + " FROM t) q", "151"},
 		"windows":      {"SELECT max(c1 + c999) FROM (SELECT " + chain(999, "sum(x + 1) FILTER (WHERE x < #) OVER (PARTITION BY x % 2) AS c#", ",") + " FROM t) q", "250001"},
+		"random sums":  {"SELECT count(*) FROM (SELECT " + chain(5000, "sum(random()) AS c#", ",") + " FROM t) q", "1"},
 		"UNION":        {"SELECT count(*) FROM (" + chain(300, "SELECT x FROM t WHERE x = #", " UNION ") + ") q", "300"},
 		"JOIN":         {"SELECT count(*) FROM t t0 " + chain(60, "JOIN t t# ON t#.x = t@.x", " "), "1000"},
 	} {

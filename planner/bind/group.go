@@ -163,8 +163,9 @@ func (g *grouping) aggregate(name string, node *pg.FuncCall, caller *clause) pla
 	if node.AggFilter != nil {
 		call.Filter = c.condition(node.AggFilter)
 	}
+	merges := caller.mergesEquals(&plan.Aggregate{Calls: []plan.AggregateCall{call}})
 	for _, i := range g.calls[call.Output.Name] {
-		if sameCall(g.node.Calls[i], call) && caller.mayReuse(g.sources[i], node, (&plan.Aggregate{Calls: g.node.Calls[i : i+1]}).Expressions()) {
+		if (merges || g.sources[i] == node) && sameCall(g.node.Calls[i], call) {
 			return g.node.Calls[i].Output
 		}
 	}
@@ -173,10 +174,10 @@ func (g *grouping) aggregate(name string, node *pg.FuncCall, caller *clause) pla
 	return call.Output
 }
 
-// mayReuse reports whether a call may take the result of an equal one, which computes
-// exprs. A volatile one may only if that is itself, by an alias, or in ORDER BY.
-func (c *clause) mayReuse(earlier, call *pg.FuncCall, exprs []**expr.Expr) bool {
-	return earlier == call || c.name == "ORDER BY" || !anyVolatile(exprs)
+// mergesEquals reports whether the call that node makes may take the result of any equal
+// one. A volatile call may only in ORDER BY; elsewhere, only its own, by an alias.
+func (c *clause) mergesEquals(node plan.Node) bool {
+	return c.name == "ORDER BY" || !computesVolatile(node)
 }
 
 func (c *clause) aggregateArguments(name string, node *pg.FuncCall) []*expr.Expr {

@@ -67,13 +67,13 @@ func (c *clause) repeated(link *pg.SubLink) plan.Column {
 
 func isVolatile(node plan.Node) (volatile bool) {
 	plan.Walk(node, func(node plan.Node) {
-		volatile = volatile || anyVolatile(node.Expressions())
+		volatile = volatile || computesVolatile(node)
 	})
 	return volatile
 }
 
-func anyVolatile(exprs []**expr.Expr) bool {
-	return slices.ContainsFunc(exprs, func(e **expr.Expr) bool { return (*e).IsVolatile() })
+func computesVolatile(node plan.Node) bool {
+	return slices.ContainsFunc(node.Expressions(), func(e **expr.Expr) bool { return (*e).IsVolatile() })
 }
 
 func (c *clause) needStages(location int32) {

@@ -92,8 +92,9 @@ func (c *clause) window(name string, node *pg.FuncCall) plan.Column {
 		c.stages.add(window)
 	}
 	key := windowCallKey{window, hashOf(call.Filter, call.Args)}
+	merges := c.mergesEquals(&plan.Window{Calls: []plan.WindowCall{call}})
 	for _, other := range c.windowCalls[key] {
-		if sameWindowCall(other.WindowCall, call) && c.mayReuse(other.source, node, (&plan.Window{Calls: []plan.WindowCall{call}}).Expressions()) {
+		if (merges || other.source == node) && sameWindowCall(other.WindowCall, call) {
 			return other.Output
 		}
 	}
