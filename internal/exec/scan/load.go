@@ -4,27 +4,16 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/shearwater-sql/shearwater/internal/expr/vector"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 )
 
-// beingRead holds a slot, which may be asked for twice, until load has read it.
-var beingRead = new(vector.Vector)
-
-// load reads those of the slots that w lacks.
+// load reads those of the slots that w lacks. No slot may be given twice.
 func (r *rowReader) load(w *window, slots ...int) error {
 	if r.lookahead != nil {
 		r.group.demand(w, slots)
 	}
 	var opened []int
-	defer func() {
-		for _, slot := range opened {
-			if w.batch.Columns[slot] == beingRead {
-				w.batch.Columns[slot] = nil
-			}
-		}
-	}()
 	for _, slot := range slots {
 		switch source := r.group.columns[slot]; {
 		case w.batch.Columns[slot] != nil:
@@ -32,7 +21,6 @@ func (r *rowReader) load(w *window, slots ...int) error {
 			w.batch.Columns[slot] = source.Value.Repeat(0, w.batch.Len)
 		case r.columns[slot] == nil:
 			r.columns[slot] = r.group.reader.Column(source.Stored, r.certainRanges(slot))
-			w.batch.Columns[slot] = beingRead
 			if opened = append(opened, slot); r.seemsLast(w) {
 				r.columns[slot].ExpectFew()
 			}

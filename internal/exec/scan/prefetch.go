@@ -86,7 +86,7 @@ func (s *scan) isCertain(slot int, in span) bool {
 	if in.pending != 0 {
 		return !s.prune || slices.Contains(s.steps[in.pending.first()].slots, slot)
 	}
-	return !s.prune || slot < s.wantedCount
+	return !s.prune || slot < len(s.delivered)
 }
 
 // guess asks for every page that the page index has left, if they are few, so

@@ -197,7 +197,7 @@ func (r *rowReader) readWindow(w *window, pending stepSet) error {
 func (r *rowReader) deliver(w *window) error {
 	batch := r.worker.BatchRows
 	if w.batch.Len <= batch {
-		if err := r.load(w, r.wanted...); err != nil {
+		if err := r.load(w, r.delivered...); err != nil {
 			return err
 		}
 		r.report.rows.Add(int64(w.batch.Len))

@@ -16,6 +16,7 @@ package scan
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/exec/flow"
@@ -41,8 +42,8 @@ type scan struct {
 	slots   map[expr.ColumnID]int
 	// wanted are the slots that the result needs: Output's, then Summaries'.
 	wanted []int
-	// wantedCount is how many of those differ. They come first in layout.
-	wantedCount int
+	// delivered has each of those once. They are the first slots of layout.
+	delivered []int
 
 	steps []step
 	// movable are the steps that may be applied in any order.
@@ -117,7 +118,7 @@ func (s *scan) run(out flow.Sink) error {
 			s.wanted = append(s.wanted, s.slot(summary.Of.Column))
 		}
 	}
-	s.wantedCount = len(s.layout)
+	s.delivered = slices.Compact(slices.Sorted(slices.Values(s.wanted)))
 	s.planSteps()
 
 	groups, err := s.selectRowGroups()
