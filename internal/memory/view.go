@@ -2,12 +2,13 @@ package memory
 
 import "unsafe"
 
-// View returns the bytes of b as values of T, which holds no pointers.
-func View[T any](b []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(*new(T))))
+// View returns the bytes of values as values of T. Neither type holds pointers.
+func View[T, From any](values []From) []T {
+	size := len(values) * int(unsafe.Sizeof(*new(From)))
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(values))), size/int(unsafe.Sizeof(*new(T))))
 }
 
-// BytesOf is the inverse of View.
+// BytesOf returns the bytes of values.
 func BytesOf[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
 }

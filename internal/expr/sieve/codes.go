@@ -41,7 +41,7 @@ func NewCodes(room, flags []bool) *Codes {
 // Pick picks the rows whose code passes.
 func (c *Codes) Pick(dst, codes, rows []int32) []int32 {
 	if c.isRange {
-		return Within(dst, memory.View[uint32](memory.BytesOf(codes)), rows, c.least, c.span)
+		return Within(dst, memory.View[uint32](codes), rows, c.least, c.span)
 	}
 	count, flags := 0, c.flags
 	if rows == nil {

@@ -40,7 +40,7 @@ func NewPacker(alloc Allocator, n, width int) *Packer {
 
 // Append adds values: a multiple of 8, unless they are the last.
 func (p *Packer) Append(values []int32) {
-	p.run = AppendPacked(p.run, memory.View[uint32](memory.BytesOf(values)), p.width)
+	p.run = AppendPacked(p.run, memory.View[uint32](values), p.width)
 }
 
 // Bytes returns the run. A nil Packer has none.

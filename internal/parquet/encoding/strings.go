@@ -95,7 +95,7 @@ func FixedStrings(alloc Allocator, src []byte, width int) Strings {
 // DeltaLengthStrings locates the n values of DELTA_LENGTH_BYTE_ARRAY data.
 func DeltaLengthStrings(alloc Allocator, src []byte, n int) (Strings, error) {
 	offsets := newOffsets(alloc, n)
-	src, err := Deltas(memory.View[int32](memory.BytesOf(offsets))[1:], src)
+	src, err := Deltas(memory.View[int32](offsets)[1:], src)
 	if err != nil {
 		return Strings{}, err
 	}

@@ -69,7 +69,7 @@ func (w *chunkWriter) encode() {
 	v := w.values
 	switch t := v.Type; t.Layout() {
 	case types.Bools:
-		flags := numbers[uint8](vector.Values[uint8](v), sameBits[uint8, uint8])
+		flags := numbers[uint8](vector.Values[uint8](v), memory.View[uint8, uint8])
 		flags.plain = func(dst, values []byte) []byte { return encoding.AppendPacked(dst, values, 1) }
 		flags.number, w.wantsBloom = func(*memory.Arena) *dictionary { return nil }, false
 		writeChunk(w, flags)
@@ -78,9 +78,9 @@ func (w *chunkWriter) encode() {
 	case types.Uint64s:
 		writeChunk(w, whole[uint64](vector.Values[uint64](v)))
 	case types.Float32s:
-		writeChunk(w, numbers(vector.Values[float32](v), sameBits[uint32, float32]))
+		writeChunk(w, numbers(vector.Values[float32](v), memory.View[uint32, float32]))
 	case types.Float64s:
-		writeChunk(w, numbers(vector.Values[float64](v), sameBits[uint64, float64]))
+		writeChunk(w, numbers(vector.Values[float64](v), memory.View[uint64, float64]))
 	case types.Int64s:
 		switch values := vector.Values[int64](v); {
 		case physicalOf(t) == physicalInt64:
@@ -106,9 +106,6 @@ func (w *chunkWriter) encode() {
 	}
 }
 
-// sameBits views values as unsigned integers of their own width.
-func sameBits[U word, T number](values []T) []U { return memory.View[U](memory.BytesOf(values)) }
-
 func numbers[U word, T number](values []T, bits func([]T) []U) series[T] {
 	return series[T]{
 		values: values,
@@ -120,8 +117,8 @@ func numbers[U word, T number](values []T, bits func([]T) []U) series[T] {
 }
 
 func whole[U uint32 | uint64, T int32 | uint32 | int64 | uint64](values []T) series[T] {
-	s := numbers(values, sameBits[U, T])
-	s.deltas = func(dst []byte, values []T) []byte { return appendDeltas(dst, sameBits[U](values)) }
+	s := numbers(values, memory.View[U, T])
+	s.deltas = func(dst []byte, values []T) []byte { return appendDeltas(dst, memory.View[U](values)) }
 	s.deltaEncoding, s.deltaShare = integerDeltas, 0.8
 	return s
 }
