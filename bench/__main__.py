@@ -16,6 +16,7 @@ from bench import (
     functions,
     growth,
     latency,
+    limits,
     metadata,
     output,
     report,
@@ -30,7 +31,7 @@ from bench.queries import DEFAULT_GROUPS, RUNS, all_queries
 
 # These groups have no queries, and write their own reports.
 _USUAL = (dashboard, latency, wire, functions, metadata, output, clients, writes)
-_OTHERS = {module.GROUP: module.run for module in (*_USUAL, formats, growth)}
+_OTHERS = {module.GROUP: module.run for module in (*_USUAL, formats, growth, limits)}
 _DEFAULTS = (*DEFAULT_GROUPS, *(module.GROUP for module in _USUAL))
 
 

@@ -42,6 +42,8 @@ type Session struct {
 	ParameterTypes []*types.Type
 	// Disabled are the optimizations that the statement is planned and run without.
 	Disabled optimization.Disabled
+	// Memory, if set, is charged for large statements.
+	Memory bind.Memory
 }
 
 // Plan plans one statement against the current snapshots of its tables. Each
@@ -85,6 +87,7 @@ func PlanIngest(ctx context.Context, ingest Ingest, session Session, rows Upload
 
 func (s Session) plan(ctx context.Context, sql string, inputs bind.Inputs) (*plan.Statement, error) {
 	parseAndBind := func(ctx context.Context, inputs bind.Inputs, builder *plan.Builder) (*plan.Statement, error) {
+		inputs.Footprint.AddText(sql)
 		parsed, err := parse.Parse(sql)
 		if err != nil {
 			return nil, err
@@ -110,10 +113,12 @@ func (s Session) complete(inputs bind.Inputs) bind.Inputs {
 
 type bindFunc func(context.Context, bind.Inputs, *plan.Builder) (*plan.Statement, error)
 
-func (s Session) build(ctx context.Context, inputs bind.Inputs, bindWith bindFunc) (_ *plan.Statement, err error) {
+func (s Session) build(ctx context.Context, inputs bind.Inputs, bindWith bindFunc) (statement *plan.Statement, err error) {
+	inputs.Footprint = bind.NewFootprint(s.Memory)
+	defer func() { inputs.Footprint.Settle(statement) }()
 	defer fault.Recover(&err)
 	builder := &plan.Builder{Env: s.env()}
-	statement, err := bindWith(ctx, s.complete(inputs), builder)
+	statement, err = bindWith(ctx, s.complete(inputs), builder)
 	if err != nil || statement.Parameters != nil {
 		return statement, err
 	}

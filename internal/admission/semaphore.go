@@ -11,21 +11,28 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/fault"
 )
 
+// No user may take the last 1/keptSlotsDivisor of the slots, or the last one.
+const keptSlotsDivisor = 8
+
 // A fairSemaphore is a semaphore with a bounded queue that is fair between users. A free
 // slot goes to the user who holds fewest, and among equals to the one who has waited
 // longest for a turn. A full queue makes room at the expense of whoever has most in it.
 type fairSemaphore struct {
 	slots, maxWaiting int
+	// perUser is the most slots that one user may hold. It does not apply to the anonymous user, who is everyone.
+	perUser int
 
 	mu               sync.Mutex
 	users            map[string]*userQueue // those who hold or await a slot
-	holding, waiting int
-	clock            uint64 // orders turns
+	holding, waiting int                   // waiting leaves out those who are resuming
+	clock            uint64                // orders turns
 }
 
 // A userQueue is one user's slots and waiters.
 type userQueue struct {
-	holding int
+	holding, maxHolding int
+	// resuming is how many of waiting have held a slot before. They come first, and are never refused.
+	resuming int
 	// waiting has a channel for each waiter, oldest first. It gets nil for a slot, or a refusal.
 	waiting  []chan error
 	lastTurn uint64
@@ -33,7 +40,11 @@ type userQueue struct {
 
 // newFairSemaphore takes zero slots to mean no limit.
 func newFairSemaphore(slots, maxWaiting int) *fairSemaphore {
-	return &fairSemaphore{slots: cmp.Or(slots, math.MaxInt), maxWaiting: maxWaiting, users: map[string]*userQueue{}}
+	slots = cmp.Or(slots, math.MaxInt)
+	return &fairSemaphore{
+		slots: slots, maxWaiting: maxWaiting, perUser: max(slots-max(slots/keptSlotsDivisor, 1), 1),
+		users: map[string]*userQueue{},
+	}
 }
 
 func (s *fairSemaphore) queueLength() int {
@@ -42,11 +53,11 @@ func (s *fairSemaphore) queueLength() int {
 	return s.waiting
 }
 
-// tryAcquire takes a slot only if one is free, in which case nobody is waiting.
+// tryAcquire takes a slot only if one is free for the user, in which case none of theirs is waiting.
 func (s *fairSemaphore) tryAcquire(user string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.holding == s.slots {
+	if q := s.users[user]; s.holding == s.slots || q != nil && q.holding == q.maxHolding {
 		return false
 	}
 	s.grant(s.queueOf(user))
@@ -54,11 +65,16 @@ func (s *fairSemaphore) tryAcquire(user string) bool {
 }
 
 // acquire waits for a slot. Unless it fails, the caller must release it.
-func (s *fairSemaphore) acquire(ctx context.Context, user string) error {
+func (s *fairSemaphore) acquire(ctx context.Context, user string, isResuming bool) error {
 	verdict := make(chan error, 1)
 	s.update(user, func(q *userQueue) {
-		q.waiting = append(q.waiting, verdict)
-		s.waiting++
+		if isResuming {
+			q.waiting = slices.Insert(q.waiting, q.resuming, verdict)
+			q.resuming++
+		} else {
+			q.waiting = append(q.waiting, verdict)
+			s.waiting++
+		}
 	})
 	select {
 	case err := <-verdict:
@@ -83,8 +99,7 @@ func (s *fairSemaphore) update(user string, change func(*userQueue)) {
 	defer s.mu.Unlock()
 	own := s.queueOf(user)
 	change(own)
-	if s.waiting > 0 && s.holding < s.slots {
-		next := s.nextInTurn()
+	if next := s.nextInTurn(); next != nil {
 		s.grant(next)
 		s.dequeue(next, 0) <- nil
 	}
@@ -92,7 +107,7 @@ func (s *fairSemaphore) update(user string, change func(*userQueue)) {
 		longest := s.longestQueue(own)
 		s.dequeue(longest, len(longest.waiting)-1) <- fault.Exhausted.Errorf(
 			"%w: %d queries are running and %d are queued; try again shortly (see --max-running and --max-queued)",
-			activity.ErrBusy, s.slots, s.maxWaiting)
+			activity.ErrBusy, s.holding, s.maxWaiting)
 	}
 	if own.holding == 0 && len(own.waiting) == 0 {
 		delete(s.users, user)
@@ -103,7 +118,10 @@ func (s *fairSemaphore) update(user string, change func(*userQueue)) {
 func (s *fairSemaphore) queueOf(user string) *userQueue {
 	if s.users[user] == nil {
 		s.clock++
-		s.users[user] = &userQueue{lastTurn: s.clock}
+		s.users[user] = &userQueue{lastTurn: s.clock, maxHolding: s.perUser}
+		if user == "" {
+			s.users[user].maxHolding = s.slots
+		}
 	}
 	return s.users[user]
 }
@@ -123,14 +141,21 @@ func (s *fairSemaphore) takeBack(q *userQueue) {
 func (s *fairSemaphore) dequeue(q *userQueue, i int) chan<- error {
 	verdict := q.waiting[i]
 	q.waiting = slices.Delete(q.waiting, i, i+1)
-	s.waiting--
+	if i < q.resuming {
+		q.resuming--
+	} else {
+		s.waiting--
+	}
 	return verdict
 }
 
-// nextInTurn returns the queue that gets the next free slot.
+// nextInTurn returns the queue that gets a free slot now, if any does.
 func (s *fairSemaphore) nextInTurn() (next *userQueue) {
+	if s.holding == s.slots {
+		return nil
+	}
 	for _, q := range s.users {
-		if len(q.waiting) == 0 {
+		if len(q.waiting) == 0 || q.holding == q.maxHolding {
 			continue
 		}
 		if next == nil || cmp.Or(cmp.Compare(q.holding, next.holding), cmp.Compare(q.lastTurn, next.lastTurn)) < 0 {
@@ -145,7 +170,7 @@ func (s *fairSemaphore) nextInTurn() (next *userQueue) {
 func (s *fairSemaphore) longestQueue(newcomer *userQueue) *userQueue {
 	longest := newcomer
 	for _, q := range s.users {
-		if len(q.waiting) > len(longest.waiting) {
+		if len(q.waiting)-q.resuming > len(longest.waiting)-longest.resuming {
 			longest = q
 		}
 	}

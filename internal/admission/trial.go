@@ -22,11 +22,14 @@ const (
 	trialResultBytes = 512 << 10
 	trialTime        = 30 * time.Second
 	stepsPerCheck    = 8
+	// With more than trialWorkers, their buffers alone would use up the allowance.
+	trialWorkers = 4
 	// crowdedTrialBytes replaces trialMemoryBytes while memory is short.
 	crowdedTrialBytes = 6 << 20
 )
 
-// Trials take some memory too, so they have a semaphore of their own. Each is brief,
+// Trials take some memory too, so they and small INSERTs have a semaphore of their own.
+// Each is brief,
 // and so is the wait for one.
 const (
 	trialsPerSlot   = 4
@@ -68,7 +71,7 @@ func (b *bufferingSink) Send(chunk result.Chunk) error {
 
 // withinAllowance does work, and abandons it with errHeavy once it exceeds a trial's allowance.
 func (p *Permit) withinAllowance(ctx context.Context, work func(context.Context) error) error {
-	if err := p.wait(ctx, p.controller.trials); err != nil {
+	if err := p.wait(ctx, p.controller.trials, false); err != nil {
 		return err
 	}
 	defer p.controller.trials.release(p.query.Subject())
@@ -77,7 +80,7 @@ func (p *Permit) withinAllowance(ctx context.Context, work func(context.Context)
 	defer time.AfterFunc(trialTime, func() { abandon(errHeavy) }).Stop()
 	var steps atomic.Int64
 	stats := new(exec.StatsCollector)
-	pacing := pipeline.Pacing{Lane: pipeline.TrialLane, OnYield: func() {
+	onYield := func() {
 		step := steps.Add(1)
 		if step%stepsPerCheck != 0 {
 			return
@@ -87,8 +90,10 @@ func (p *Permit) withinAllowance(ctx context.Context, work func(context.Context)
 		if step > trialSteps || read > trialReadBytes || peak > trialMemoryBytes || crowdsOthers {
 			abandon(errHeavy)
 		}
-	}}
-	err := work(exec.WithPacing(exec.WithStatsCollector(trial, stats), pacing))
+	}
+	err := work(exec.WithOptions(exec.WithStatsCollector(trial, stats), func(o *exec.Options) {
+		o.Lane, o.OnYield, o.Workers = pipeline.TrialLane, onYield, min(o.Workers, trialWorkers)
+	}))
 	wasAbandoned := errors.Is(err, errHeavy) || err != nil && errors.Is(context.Cause(trial), errHeavy)
 	// A trial that ran out of memory may have enough once it has waited for a slot. A small one that
 	// others crowded out has not proved heavy, and its caller starts it again.

@@ -45,6 +45,8 @@ func newStream(d *decoder, account *memory.Account, receive func() (Message, err
 
 // record returns the next record, or nil after the last.
 func (s *stream) record() arrow.RecordBatch {
+	// The next may be long in coming, and the last is no longer needed.
+	s.drop(messageSlot{kind: recordMessage})
 	if !s.arrow.Next() {
 		s.check(s.arrow.Err())
 		return nil
@@ -88,10 +90,15 @@ func (s *stream) Message() (*ipc.Message, error) {
 func (s *stream) verifyAndCharge(message Message) (err error) {
 	defer catch(&err)
 	s.latest = s.verify(message.Header)
-	s.account.Release(s.held[s.latest])
-	delete(s.held, s.latest)
+	s.drop(s.latest)
+	message.Account.Close()
 	s.hold(len(message.Body))
 	return nil
+}
+
+func (s *stream) drop(slot messageSlot) {
+	s.account.Release(s.held[slot])
+	delete(s.held, slot)
 }
 
 func (s *stream) hold(bytes int) {

@@ -8,6 +8,7 @@ import (
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/types"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 )
@@ -23,7 +24,11 @@ const (
 )
 
 // A Message is one message of an Arrow IPC stream.
-type Message struct{ Header, Body []byte }
+type Message struct {
+	Header, Body []byte
+	// Account, if set, is charged for the message. A Reader closes it, and charges its own.
+	Account *memory.Account
+}
 
 // Decode returns the rows of a small, untrusted Arrow stream. Each
 // value is a flat vector of one row, at the precision that was sent, and may

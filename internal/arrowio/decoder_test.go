@@ -26,7 +26,7 @@ func (*messageList) Close() error { return nil }
 func (l *messageList) WritePayload(payload ipc.Payload) error {
 	var body bytes.Buffer
 	err := payload.SerializeBody(&body)
-	*l = append(*l, Message{slices.Clone(payload.Meta().Bytes()), body.Bytes()})
+	*l = append(*l, Message{Header: slices.Clone(payload.Meta().Bytes()), Body: body.Bytes()})
 	return err
 }
 

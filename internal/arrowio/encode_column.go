@@ -67,7 +67,7 @@ func newColumn(t *types.Type, arrowType arrow.DataType) column {
 }
 
 // stage prepares to write v, and returns at most how many bytes it will take.
-// Unless whole is set, it may give up as soon as that is past RecordBytes.
+// Unless whole is set, it may give up as soon as that is past RecordBytes, the most for any encoder.
 func (c *column) stage(scratch *memory.Arena, v *vector.Vector, whole bool) int {
 	n := v.Len()
 	if v.IsConstant() {

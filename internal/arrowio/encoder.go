@@ -30,6 +30,10 @@ const (
 	// RecordBytes is the most that a record of several rows holds. It fits a
 	// core's cache, and is well under the 4 MiB that gRPC clients accept.
 	RecordBytes = 1 << 20
+	// A client that stops reading leaves a record in memory, so a record takes at most
+	// 1/recordsPerBudget of the budget, or minRecordBytes.
+	recordsPerBudget = 512
+	minRecordBytes   = 128 << 10
 	// maxRowBytes keeps a row within Arrow's offsets and one gRPC message.
 	maxRowBytes = math.MaxInt32 - RecordBytes
 	// earlyGrowth bounds how far buffers outgrow their rows before the first
@@ -44,6 +48,8 @@ type Encoder struct {
 	emit    func(arrow.RecordBatch) error
 	scratch *memory.Arena
 	columns []column
+	// maxBytes is the most that a record of several rows holds.
+	maxBytes int
 
 	rows, bytes int  // gathered since the last record
 	streaming   bool // a record has filled, so more probably will
@@ -58,7 +64,10 @@ func NewEncoder(account *memory.Account, fields []types.Field, emit func(arrow.R
 	for i, field := range fields {
 		columns[i] = newColumn(field.Type, schema.Field(i).Type)
 	}
-	return &Encoder{schema: schema, emit: emit, scratch: memory.NewArena(account), columns: columns}
+	return &Encoder{
+		schema: schema, emit: emit, scratch: memory.NewArena(account), columns: columns,
+		maxBytes: int(min(max(account.Limit()/recordsPerBudget, minRecordBytes), RecordBytes)),
+	}
 }
 
 // Append copies the rows of batch, and emits the records that they fill.
@@ -76,8 +85,8 @@ func (e *Encoder) append(batch *vector.Batch) error {
 	for i := range e.columns {
 		size += e.columns[i].stage(e.scratch, batch.Columns[i], batch.Len == 1)
 	}
-	if size > RecordBytes && batch.Len > 1 {
-		return e.appendInParts(batch, min(size/RecordBytes+1, batch.Len))
+	if size > e.maxBytes && batch.Len > 1 {
+		return e.appendInParts(batch, min(size/e.maxBytes+1, batch.Len))
 	}
 	if size > maxRowBytes {
 		return fault.ProgramLimitExceeded.Errorf("a row of the result is too large to send: the limit is 2 GiB")
@@ -105,7 +114,7 @@ func (e *Encoder) appendInParts(batch *vector.Batch, parts int) error {
 }
 
 func (e *Encoder) makeRoom(size int) error {
-	if e.bytes+size <= RecordBytes {
+	if e.bytes+size <= e.maxBytes {
 		return nil
 	}
 	e.streaming = true
@@ -115,7 +124,7 @@ func (e *Encoder) makeRoom(size int) error {
 // growth estimates the record's final size as a multiple of its size with size more bytes, so that a
 // stream's buffers are allocated once.
 func (e *Encoder) growth(size int) float64 {
-	untilFull := max(RecordBytes/float64(e.bytes+size), 1)
+	untilFull := max(float64(e.maxBytes)/float64(e.bytes+size), 1)
 	switch {
 	case e.streaming:
 		return untilFull
@@ -156,4 +165,12 @@ func releaseAll[T interface{ Release() }](references []T) {
 	for _, reference := range references {
 		reference.Release()
 	}
+}
+
+// SizeOf returns the bytes in a record's buffers.
+func SizeOf(record arrow.RecordBatch) (bytes int64) {
+	for _, column := range record.Columns() {
+		bytes += int64(column.Data().SizeInBytes())
+	}
+	return bytes
 }

@@ -69,6 +69,7 @@ func NewReader(account *memory.Account, receive func() (Message, error)) (_ *Rea
 func (r *Reader) Next() (_ Part, err error) {
 	defer catch(&err)
 	for r.rest.start == r.rest.end {
+		r.rest.record = nil // let it be collected during the wait
 		r.rest.record = r.stream.record()
 		if r.rest.record == nil {
 			return Part{}, io.EOF

@@ -33,8 +33,11 @@ type Engine struct {
 	Granted                []string
 	MemoryLimit, CacheSize Size
 	TempDir                Path
-	MaxStaleness           time.Duration
-	NoPruning, Writable    bool
+	TempLimit              Size
+	// Threads is zero for all the cores.
+	Threads             uint
+	MaxStaleness        time.Duration
+	NoPruning, Writable bool
 }
 
 // Flags returns flags that set e.
@@ -51,6 +54,9 @@ func (e *Engine) Flags() *pflag.FlagSet {
 		"most memory for cached column data; 0 caches metadata only (default half of the memory limit)")
 	flags.Var(&e.TempDir, "temp-dir",
 		"keep rows that do not fit in memory in `DIR` (default the system's temporary folder)")
+	flags.Var(&e.TempLimit, "temp-limit",
+		"most disk space for those rows, such as 100GiB (default 80% of what is free at the start)")
+	flags.UintVar(&e.Threads, "threads", 0, "run queries on at most `N` cores at once (default all)")
 	flags.DurationVar(&e.MaxStaleness, "max-staleness", catalog.DefaultMaxStaleness,
 		"how old a listing of an object store or network file system may be")
 	flags.BoolVar(&e.NoPruning, "no-pruning", false, "read everything and use no statistics")

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime"
@@ -23,6 +24,8 @@ const (
 	minMemoryLimit = 128 << 20
 )
 
+const maxThreads = 1024
+
 // workerBytes has room for a page of each of a few columns, a hash table and staged rows.
 const workerBytes = 24 << 20
 
@@ -36,6 +39,9 @@ func Configure(settings config.Engine, root string, store *storage.Router) (inst
 	limit, cacheBytes, err := MemorySizes(settings)
 	if err != nil {
 		return instance.Config{}, err
+	}
+	if settings.Threads > maxThreads {
+		return instance.Config{}, fmt.Errorf("--threads must be at most %d", maxThreads)
 	}
 	// Otherwise the first query to spill would be the one to find out.
 	if settings.TempDir != "" {
@@ -51,7 +57,7 @@ func Configure(settings config.Engine, root string, store *storage.Router) (inst
 	c.Catalog.Memory = c.Memory
 	c.Catalog.Cache = cache.New(c.Memory, cacheBytes)
 	c.WarmCache = true
-	c.Workers, c.WorkerBytes = Cores(), workerBytes
+	c.Workers, c.WorkerBytes = cmp.Or(int(settings.Threads), Cores()), workerBytes
 	paceGC(c.Catalog.Cache)
 	return c, nil
 }

@@ -46,6 +46,8 @@ type Config struct {
 	BatchRows int
 	// TempDir holds the rows that do not fit in memory; empty means os.TempDir.
 	TempDir string
+	// TempBytes is the most that they may take there; zero means most of what is free.
+	TempBytes int64
 	// SpillBytes, if positive, makes any operator that holds more spill. It is for tests.
 	SpillBytes int64
 }
@@ -57,6 +59,7 @@ type Engine struct {
 	// queries is the part of the budget that running queries hold.
 	queries  *memory.Account
 	arbiter  *memory.Arbiter
+	quota    *spill.Quota
 	warmer   *warm.Warmer
 	prefetch prefetch.Budget
 	lastID   atomic.Uint32
@@ -68,50 +71,72 @@ func New(config Config) *Engine {
 	config.BatchRows = cmp.Or(config.BatchRows, defaultBatchRows)
 	scheduler := pipeline.NewScheduler(config.Workers)
 	queries := config.Memory.Child()
+	quota := spill.NewQuota(config.TempBytes)
+	if config.TempBytes == 0 {
+		quota = spill.DefaultQuota(config.TempDir)
+	}
 	return &Engine{
-		config: config, scheduler: scheduler, queries: queries,
+		config: config, scheduler: scheduler, queries: queries, quota: quota,
 		arbiter: memory.NewArbiter(queries, scheduler.WhileBlocked),
 		warmer:  warm.New(config.Warm, config.Memory, scheduler),
 	}
 }
 
-type workersKey struct{}
-
-// WithWorkers returns a context under which statements have so many workers.
-func WithWorkers(ctx context.Context, workers int) context.Context {
-	return context.WithValue(ctx, workersKey{}, workers)
+// Options say how statements use the engine. The zero value has the defaults.
+type Options struct {
+	Width
+	// Memory, if set, is from NewAccount. It is charged for the statement, and for its result for as
+	// long as that is held.
+	Memory *memory.Account
+	pipeline.Pacing
 }
 
-// Workers returns how many workers a statement has under ctx.
-func (e *Engine) Workers(ctx context.Context) int {
-	if workers, isSet := ctx.Value(workersKey{}).(int); isSet {
-		return workers
+// A Width is how much of a statement's input is in flight at once. Each worker has pages, batches and
+// tables of its own, so a statement that runs out of memory may succeed with less.
+type Width struct{ Workers, BatchRows int }
+
+type optionsKey struct{}
+
+// WithOptions returns a context under which statements run with ctx's options, as change leaves them.
+func WithOptions(ctx context.Context, change func(*Options)) context.Context {
+	options := optionsOf(ctx)
+	change(&options)
+	return context.WithValue(ctx, optionsKey{}, options)
+}
+
+func optionsOf(ctx context.Context) Options {
+	options, _ := ctx.Value(optionsKey{}).(Options)
+	return options
+}
+
+// Width returns the width that a statement has under ctx.
+func (e *Engine) Width(ctx context.Context) Width {
+	width := Width{e.config.Workers, e.config.BatchRows}
+	if e.config.WorkerBytes > 0 {
+		width.Workers = int(min(int64(width.Workers), max(e.MemoryLimit()/e.config.WorkerBytes, 2)))
 	}
-	if e.config.WorkerBytes <= 0 {
-		return e.config.Workers
-	}
-	return int(min(int64(e.config.Workers), max(e.MemoryLimit()/e.config.WorkerBytes, 2)))
+	chosen := optionsOf(ctx).Width
+	return Width{cmp.Or(chosen.Workers, width.Workers), cmp.Or(chosen.BatchRows, width.BatchRows)}
 }
 
 // AwaitWarm returns once the engine has nothing left to bring into the cache.
 func (e *Engine) AwaitWarm() { e.warmer.Wait() }
 
-// NewAccount returns an account for what is held on a query's behalf outside the
-// engine, so that operators spill to make room for it. The caller closes it.
+// NewAccount returns the account of a query, which also has what is held on its behalf outside the
+// engine, so that operators spill to make room for that. The caller closes it.
 func (e *Engine) NewAccount(ctx context.Context) *memory.Account { return e.arbiter.NewQuery(ctx) }
+
+// NewSpace returns temporary storage, which the caller closes.
+func (e *Engine) NewSpace() *spill.Space {
+	c := &e.config
+	return spill.NewSpace(spill.Config{Dir: c.TempDir, Quota: e.quota, Queries: e.queries, Threshold: c.SpillBytes})
+}
 
 // MemoryLimit returns the size of the budget that queries share.
 func (e *Engine) MemoryLimit() int64 { return e.config.Memory.Limit() }
 
 // MemoryUsed returns how much of it is held in all, and how much of that by queries.
 func (e *Engine) MemoryUsed() (all, queries int64) { return e.config.Memory.Used(), e.queries.Used() }
-
-type pacingKey struct{}
-
-// WithPacing returns a context under which statements run as pacing says.
-func WithPacing(ctx context.Context, pacing pipeline.Pacing) context.Context {
-	return context.WithValue(ctx, pacingKey{}, pacing)
-}
 
 // Run runs a query, and sends its rows to sink in order. The query waits while the sink
 // does, and stops when the sink fails or ctx ends. It reads virtual tables through virtual.
@@ -136,19 +161,23 @@ func (e *Engine) execute(ctx context.Context, statement *plan.Statement, run fun
 	if err := checkRowFilters(statement.Root); err != nil {
 		return err
 	}
-	spilling := spill.Config{Dir: e.config.TempDir, Queries: e.queries, Threshold: e.config.SpillBytes}
-	q := &pipeline.Query{
-		Context: ctx, Env: statement.Env, Memory: e.arbiter.NewQuery(ctx),
-		Spill:     spill.NewSpace(spilling),
-		Scheduler: e.scheduler, ID: cache.QueryID(e.lastID.Add(1)),
-		Workers: e.Workers(ctx), BatchRows: e.config.BatchRows,
+	options, width := optionsOf(ctx), e.Width(ctx)
+	if options.Memory == nil {
+		options.Memory = e.NewAccount(ctx)
+		defer options.Memory.Close()
 	}
+	q := &pipeline.Query{
+		Context: ctx, Env: statement.Env, Memory: options.Memory.ChildFor(ctx), Spill: e.NewSpace(),
+		Scheduler: e.scheduler, Pacing: options.Pacing, ID: cache.QueryID(e.lastID.Add(1)),
+		Workers: width.Workers, BatchRows: width.BatchRows,
+	}
+	q.BeginTrace("start")
+	defer q.EndTrace()
 	defer q.Memory.Close()
 	defer q.Spill.Close()
 	// A cancelled query does not wait for its temporary files to be freed.
 	defer context.AfterFunc(ctx, q.Spill.Close)()
-	b := &builder{query: q, records: q.Memory.Child(), warmer: e.warmer, prefetch: &e.prefetch}
-	q.Pacing, _ = ctx.Value(pacingKey{}).(pipeline.Pacing)
+	b := &builder{query: q, records: options.Memory.ChildFor(ctx), warmer: e.warmer, prefetch: &e.prefetch}
 	b.stats, _ = ctx.Value(statsKey{}).(*StatsCollector)
 	b.stats.follow(b)
 	defer b.stats.settle()

@@ -34,7 +34,6 @@ func validated(node plan.Node, operator pipeline.Operator) pipeline.Operator {
 // checkNoLeak checks, in the invariants build, that a query which has succeeded holds no memory
 // except the records that its client has yet to release.
 func (b *builder) checkNoLeak(statement *plan.Statement) {
-	b.records.Close()
 	if held := b.query.Memory.Used(); held != 0 {
 		invariants.Failf("%d bytes are still charged after %.2000q", held, plan.Describe(statement.Root, nil))
 	}

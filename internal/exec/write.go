@@ -9,14 +9,13 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/exec/rowbuffer"
 	"github.com/shearwater-sql/shearwater/internal/exec/write"
 	"github.com/shearwater-sql/shearwater/internal/memory"
-	"github.com/shearwater-sql/shearwater/internal/types"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
 // An Upload waits for more of the rows that a client is sending, and returns nil after the last.
 // A batch may have any length. It must stay valid until the next call, before which arena is
-// reset. It is called by one goroutine, and must return once the statement's context ends.
+// reset. Calls do not overlap, and each must return once the statement's context ends.
 type Upload func(arena *memory.Arena) (*vector.Batch, error)
 
 // A WriteInput is what a write needs besides its plan.
@@ -56,34 +55,5 @@ func (b *builder) Hold(input pipeline.Operator, columns []plan.Column) pipeline.
 	return func(out pipeline.Sink) error {
 		defer held.Close()
 		return held.Scan(plan.Keep(columns))(out)
-	}
-}
-
-// uploadScan yields an upload's rows. It is one morsel, as only one goroutine can read from a client.
-func uploadScan(q *pipeline.Query, node *plan.UploadScan, next Upload) pipeline.Operator {
-	return func(out pipeline.Sink) error {
-		return q.Run(1, func(w *pipeline.Worker, push pipeline.Push) func(int) error {
-			return func(int) error {
-				for {
-					var batch *vector.Batch
-					err := w.Wait(func() (err error) {
-						batch, err = next(w.Arena)
-						return err
-					})
-					if err != nil || batch == nil {
-						return err
-					}
-					for i, column := range node.Output {
-						if column.Type == types.Unknown {
-							batch.Columns[i] = batch.Columns[i].As(types.Unknown)
-						}
-					}
-					if err := w.PushAll(push, batch); err != nil {
-						return err
-					}
-					w.Arena.Reset()
-				}
-			}
-		}, out)
 	}
 }

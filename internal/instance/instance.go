@@ -37,6 +37,8 @@ type Config struct {
 	WorkerBytes int64
 	// TempDir holds the rows that are spilled; empty means os.TempDir.
 	TempDir string
+	// TempBytes is as in exec.Config.
+	TempBytes int64
 	// WarmCache fills the cache with the columns in use while no query is running.
 	WarmCache bool
 	// BatchRows and SpillBytes are as in exec.Config. Tests set them.
@@ -63,7 +65,7 @@ func Open(ctx context.Context, config Config) (*Instance, error) {
 	}
 	engineConfig := exec.Config{
 		Memory: config.Memory, Workers: config.Workers, WorkerBytes: config.WorkerBytes, TempDir: config.TempDir,
-		BatchRows: config.BatchRows, SpillBytes: config.SpillBytes,
+		TempBytes: config.TempBytes, BatchRows: config.BatchRows, SpillBytes: config.SpillBytes,
 	}
 	if config.WarmCache {
 		engineConfig.Warm = config.Catalog.Cache

@@ -36,6 +36,9 @@ func FromSettings(settings config.Engine, root string, store *storage.Router) (C
 		return Config{}, err
 	}
 	c := Config{Catalog: tables, TempDir: string(settings.TempDir)}
+	if settings.TempLimit.Given {
+		c.TempBytes = max(settings.TempLimit.Bytes, 1)
+	}
 	if settings.NoPruning {
 		c.Sessions.Disabled = optimization.Disabled{optimization.Pruning}
 	}

@@ -17,7 +17,7 @@ import (
 	"errors"
 	"math"
 	"sync"
-	"unsafe"
+	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
 
@@ -25,44 +25,57 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/invariants"
 )
 
-// An Account counts the bytes that one owner holds. It is safe for concurrent
-// use. A nil Account counts nothing and has no limit.
+// An Account counts the bytes that one owner holds. It is safe for concurrent use, and takes no lock
+// while the budget has room. A nil Account counts nothing and has no limit.
 type Account struct {
 	budget *budget
 	parent *Account
-	used   int64
-	peak   int64
-	closed bool
+	// used is far below zero once the account is closed.
+	used, peak atomic.Int64
+	// chunk is set if the account charges its parent ahead of need. Then spare is what it has
+	// charged and not used, or -1 once it has stopped doing so.
+	chunk int64
+	spare atomic.Int64
 	// owner is the context of the query that the account serves, if any.
 	owner context.Context
 	// arbiter is set if the account is under an Arbiter, and query to the account of its whole query.
 	arbiter *Arbiter
 	query   *Account
+	// unrepeatable is set on a query that cannot be started again.
+	unrepeatable atomic.Bool
 }
+
+// closed replaces the count of a closed account. Later releases leave it below closed/2.
+const closed = math.MinInt64 / 2
+
+func isClosed(used int64) bool { return used < closed/2 }
 
 // budget is what all the accounts of one tree share.
 type budget struct {
-	mu      sync.Mutex // guards every account in the tree
 	limit   int64
 	root    *Account
 	reclaim func(bytes int64)
 	// claimed is the bytes that callers are evicting cached data or waiting for. TryReserve leaves that
 	// much free, so that no one else takes the room.
-	claimed int64
+	claimed atomic.Int64
+
+	mu sync.Mutex // guards the rest, and the arbiter's waiters
 	// calm ends when a query starts to wait for memory, and is renewed once none does.
 	calm    context.Context
 	endCalm context.CancelFunc
 }
 
-func (b *budget) free() int64 { return b.limit - b.root.used }
-
-// available returns the free bytes that a may take. Queries leave a margin to those who cannot wait.
-func (a *Account) available() int64 {
+// ceiling returns how much of the budget may be in use after a charge to a. Queries leave a margin to
+// those who cannot wait.
+func (a *Account) ceiling() int64 {
 	if a.query != nil {
-		return a.budget.free() - a.budget.limit/marginDivisor
+		return a.budget.limit - a.budget.limit/marginDivisor
 	}
-	return a.budget.free()
+	return a.budget.limit
 }
+
+// available returns the free bytes that a may take.
+func (a *Account) available() int64 { return a.ceiling() - a.budget.root.Used() }
 
 // NewBudget returns the root account of a process that may hold limit bytes.
 func NewBudget(limit int64) *Account {
@@ -103,16 +116,11 @@ func (a *Account) StopIfCancelled() {
 
 // TryReserve charges bytes if the budget has them free, evicting nothing.
 func (a *Account) TryReserve(bytes int64) bool {
-	if a == nil {
+	if a == nil || bytes <= 0 {
+		a.Release(-bytes)
 		return true
 	}
-	a.budget.mu.Lock()
-	defer a.budget.mu.Unlock()
-	if bytes > max(a.available()-a.budget.claimed, 0) {
-		return false
-	}
-	a.add(bytes)
-	return true
+	return a.charge(bytes, a.ceiling()-a.budget.claimed.Load())
 }
 
 // The error of a refused request wraps one of these, which read alike.
@@ -145,12 +153,12 @@ func (a *Account) Reserve(bytes int64) error {
 // nothing that a query is waiting for.
 func (a *Account) ReserveOptional(bytes int64) bool {
 	return a.TryReserve(bytes) ||
-		bytes <= a.budget.limit && a.budget.untilWait().Err() == nil && a.evictAndReserve(bytes)
+		bytes <= a.budget.limit && !a.IsAwaited() && a.evictAndReserve(bytes)
 }
 
 func (a *Account) evictAndReserve(bytes int64) bool {
-	a.budget.claim(bytes)
-	defer a.budget.claim(-bytes)
+	a.budget.claimed.Add(bytes)
+	defer a.budget.claimed.Add(-bytes)
 	return a.reserveClaimed(bytes)
 }
 
@@ -161,28 +169,16 @@ func (b *budget) untilWait() context.Context {
 	return b.calm
 }
 
-func (b *budget) claim(bytes int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.claimed += bytes
-}
+// IsAwaited reports whether any query is waiting for memory.
+func (a *Account) IsAwaited() bool { return a != nil && a.budget.untilWait().Err() != nil }
 
 // reserveClaimed evicts cached data for all that is claimed, and charges bytes if they are then free.
 func (a *Account) reserveClaimed(bytes int64) bool {
 	b := a.budget
-	b.mu.Lock()
-	short := b.claimed - a.available()
-	b.mu.Unlock()
-	if short > 0 && b.reclaim != nil {
+	if short := b.claimed.Load() - a.available(); short > 0 && b.reclaim != nil {
 		b.reclaim(short)
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if bytes > a.available() {
-		return false
-	}
-	a.add(bytes)
-	return true
+	return a.charge(bytes, a.ceiling())
 }
 
 // MustReserve is Reserve that raises its error.
@@ -192,29 +188,77 @@ func (a *Account) MustReserve(bytes int64) {
 	}
 }
 
-// Overdraw charges bytes whether or not the budget has them, for a caller that is about to release
-// at least as many.
+// Overdraw charges bytes whether or not the budget has them. The caller bounds them by other means.
 func (a *Account) Overdraw(bytes int64) {
-	a.budget.mu.Lock()
-	defer a.budget.mu.Unlock()
-	a.add(bytes)
+	if a != nil {
+		a.charge(bytes, math.MaxInt64)
+	}
 }
 
 // Release returns bytes that were reserved.
-func (a *Account) Release(bytes int64) { a.TryReserve(-bytes) }
+func (a *Account) Release(bytes int64) {
+	if a != nil && bytes != 0 {
+		a.refund(bytes)
+		a.wakeWaiters()
+	}
+}
 
-// add charges a and its ancestors. It stops at a closed account, whose bytes have already been
-// released: the network may free a query's buffers after the query has ended.
-func (a *Account) add(bytes int64) {
-	if invariants.Enabled {
-		a.checkCharge(bytes)
+// charge adds bytes to a and its ancestors, unless the root would then pass ceiling. The root comes
+// first, so that nothing has to be undone.
+func (a *Account) charge(bytes, ceiling int64) bool {
+	switch {
+	case isClosed(a.used.Load()):
+		if invariants.Enabled {
+			invariants.Failf("%d bytes were charged to a closed account, which counts nothing", bytes)
+		}
+	case a.parent == nil:
+		used, fits := addWithin(&a.used, bytes, closed/2, ceiling)
+		if fits {
+			a.notePeak(used)
+		}
+		return fits
+	case !a.chargeParent(bytes, ceiling):
+		return false
+	default:
+		if used := a.used.Add(bytes); isClosed(used) {
+			a.parent.refund(bytes)
+		} else {
+			a.notePeak(used)
+		}
 	}
-	if r := a.arbiter; bytes < 0 && r != nil && len(r.waiters) > 0 {
-		r.wakeUpTo(a.available() - bytes)
+	return true
+}
+
+// refund takes bytes from a and its ancestors. It stops at a closed account, whose bytes have already
+// been released: the network may free a query's buffers after the query has ended.
+func (a *Account) refund(bytes int64) {
+	for ; a != nil; a = a.parent {
+		used := a.used.Add(-bytes)
+		if invariants.Enabled && used < 0 && !isClosed(used) {
+			invariants.Failf("%d bytes were released from an account that holds %d", bytes, used+bytes)
+		}
+		if isClosed(used) || a.keepAsSpare(bytes) {
+			return
+		}
 	}
-	for ; a != nil && !a.closed; a = a.parent {
-		a.used += bytes
-		a.peak = max(a.peak, a.used)
+}
+
+// addWithin adds to a counter if it is at least floor, and would stay within floor and ceiling.
+func addWithin(counter *atomic.Int64, delta, floor, ceiling int64) (sum int64, added bool) {
+	for {
+		old := counter.Load()
+		if min(old, old+delta) < floor || delta > ceiling-old {
+			return old, false
+		}
+		if counter.CompareAndSwap(old, old+delta) {
+			return old + delta, true
+		}
+	}
+}
+
+func (a *Account) notePeak(used int64) {
+	for peak := a.peak.Load(); used > peak && !a.peak.CompareAndSwap(peak, used); {
+		peak = a.peak.Load()
 	}
 }
 
@@ -223,12 +267,9 @@ func (a *Account) Close() {
 	if a == nil {
 		return
 	}
-	a.budget.mu.Lock()
-	defer a.budget.mu.Unlock()
-	a.add(-a.used)
-	a.closed = true
-	if a.query == a {
-		a.arbiter.wakeUpTo(math.MaxInt64)
+	if used := a.used.Swap(closed); !isClosed(used) {
+		a.parent.refund(used)
+		a.wakeWaiters()
 	}
 }
 
@@ -237,9 +278,7 @@ func (a *Account) Used() int64 {
 	if a == nil {
 		return 0
 	}
-	a.budget.mu.Lock()
-	defer a.budget.mu.Unlock()
-	return a.used
+	return max(a.used.Load(), 0)
 }
 
 // Peak returns the most bytes held at once.
@@ -247,17 +286,11 @@ func (a *Account) Peak() int64 {
 	if a == nil {
 		return 0
 	}
-	a.budget.mu.Lock()
-	defer a.budget.mu.Unlock()
-	return a.peak
+	return a.peak.Load()
 }
 
 // Free returns how much of the whole budget no one holds.
-func (a *Account) Free() int64 {
-	a.budget.mu.Lock()
-	defer a.budget.mu.Unlock()
-	return a.budget.free()
-}
+func (a *Account) Free() int64 { return a.budget.limit - a.budget.root.Used() }
 
 // Limit returns the size of the whole budget.
 func (a *Account) Limit() int64 {
@@ -265,36 +298,4 @@ func (a *Account) Limit() int64 {
 		return math.MaxInt64
 	}
 	return a.budget.limit
-}
-
-// maxAllocation caps requested sizes. It exceeds any budget, yet can be rounded up without
-// overflow.
-const maxAllocation = 1 << 60
-
-// sizeOf returns the bytes in n elements, saturating at about maxAllocation.
-func sizeOf[T any](n int) int64 {
-	size := int64(unsafe.Sizeof(*new(T)))
-	return min(int64(n), maxAllocation/max(size, 1)) * size
-}
-
-// Grow returns s with length n, charging any new capacity to a. Elements that
-// s never held are zero.
-func Grow[T any](a *Account, s []T, n int) []T {
-	if n <= cap(s) {
-		return s[:n]
-	}
-	capacity := max(n, 2*cap(s))
-	a.MustReserve(sizeOf[T](capacity))
-	grown := Make[T](n, capacity)
-	// Copy in steps, because copying a large slice into fresh memory is slow enough to delay
-	// cancellation.
-	const step = 1 << 18
-	for done := 0; done < len(s); done += step {
-		if done > 0 {
-			a.StopIfCancelled()
-		}
-		copy(grown[done:], s[done:min(done+step, len(s))])
-	}
-	a.Release(sizeOf[T](cap(s)))
-	return grown
 }

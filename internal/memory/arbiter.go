@@ -10,7 +10,7 @@ const (
 	// maxWait bounds one wait for memory, since its holders may be stalled on their clients.
 	maxWait = 10 * time.Second
 	// patience is how long queries that hold most of the memory wait, with none served, before that
-	// counts as a deadlock. A holder that seems to run may be waiting for one, as an upload does for its write.
+	// counts as a deadlock. A holder that seems to run may be waiting for its client, or for a lock.
 	patience = 500 * time.Millisecond
 	// Queries leave 1/marginDivisor of the budget free. Tables' metadata is charged under locks that
 	// queries need, and so cannot wait for them.
@@ -18,7 +18,8 @@ const (
 )
 
 // An Arbiter makes queries wait for memory that other queries hold, where they would otherwise fail.
-// If all the holders are waiting for one another, the one that holds most fails, and so frees the rest.
+// If all the holders are waiting for one another, one fails, and so frees the rest: the one that holds
+// most, among those that can be started again if there are any.
 type Arbiter struct {
 	// queries is the parent of the queries' accounts.
 	queries *Account
@@ -68,12 +69,12 @@ func (r *Arbiter) await(a *Account, bytes int64) (reserved bool) {
 			r.lastLeft = time.Now()
 		}
 		r.waiters[w] = struct{}{}
-		a.budget.claimed += bytes
+		a.budget.claimed.Add(bytes)
 	})
 	defer r.update(func() {
 		r.lastLeft = time.Now()
 		delete(r.waiters, w)
-		a.budget.claimed -= bytes
+		a.budget.claimed.Add(-bytes)
 	})
 	recheck := time.NewTicker(patience)
 	defer recheck.Stop()
@@ -129,6 +130,20 @@ func (a *Account) WhileNoneWaits(ctx context.Context) (context.Context, context.
 	return ctx, func() { stop(); cancel() }
 }
 
+// wakeWaiters tells the waiters that a has released memory.
+func (a *Account) wakeWaiters() {
+	if a.arbiter == nil || a.budget.claimed.Load() == 0 {
+		return
+	}
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	if a.query == a {
+		a.arbiter.wakeUpTo(math.MaxInt64)
+	} else {
+		a.arbiter.wakeUpTo(a.available())
+	}
+}
+
 // wakeUpTo wakes the waiters that ask for at most so many bytes. The budget is locked.
 func (r *Arbiter) wakeUpTo(bytes int64) {
 	for w := range r.waiters {
@@ -140,9 +155,7 @@ func (r *Arbiter) wakeUpTo(bytes int64) {
 
 // fitsAlone reports whether a query could have so many more bytes if all the others ended.
 func (r *Arbiter) fitsAlone(query *Account, bytes int64) bool {
-	query.budget.mu.Lock()
-	defer query.budget.mu.Unlock()
-	return bytes <= query.available()+r.queries.used-query.used
+	return bytes <= query.available()+r.queries.Used()-query.Used()
 }
 
 // mustGiveUp reports whether a request can never be served, or is the victim of a deadlock.
@@ -153,24 +166,38 @@ func (r *Arbiter) mustGiveUp(w *waiter) bool {
 	r.queries.budget.mu.Lock()
 	defer r.queries.budget.mu.Unlock()
 	for other := range r.waiters {
-		if other.query.used > w.query.used {
+		if other.query.isBetterVictim(w.query) {
 			return false
 		}
 	}
 	return r.isDeadlocked(w.query.available())
 }
 
+// MarkUnrepeatable records that the account's query cannot be started again, as when rows have left.
+func (a *Account) MarkUnrepeatable() {
+	if a != nil && a.query != nil {
+		a.query.unrepeatable.Store(true)
+	}
+}
+
+func (a *Account) isBetterVictim(other *Account) bool {
+	if spared := other.unrepeatable.Load(); spared != a.unrepeatable.Load() {
+		return spared
+	}
+	return a.Used() > other.Used()
+}
+
 // isDeadlocked reports whether the queries that are still running cannot or will not free enough
 // for any waiter. The budget is locked.
 func (r *Arbiter) isDeadlocked(free int64) bool {
-	smallestRequest, running, blocked := int64(math.MaxInt64), r.queries.used, map[*Account]bool{}
+	smallestRequest, running, blocked := int64(math.MaxInt64), r.queries.Used(), map[*Account]bool{}
 	for w := range r.waiters {
 		if !blocked[w.query] {
 			blocked[w.query] = true
-			running -= w.query.used
+			running -= w.query.Used()
 		}
 		smallestRequest = min(smallestRequest, w.bytes)
 	}
 	return smallestRequest > free+running ||
-		len(blocked) > 1 && running < r.queries.used/2 && time.Since(r.lastLeft) >= patience
+		len(blocked) > 1 && running < r.queries.Used()/2 && time.Since(r.lastLeft) >= patience
 }

@@ -74,15 +74,3 @@ func hasPointers(t reflect.Type) bool {
 		return t.Kind() > reflect.Complex128
 	}
 }
-
-// checkCharge checks a change to an account before it is made. The budget is locked.
-func (a *Account) checkCharge(bytes int64) {
-	for ; a != nil && !a.closed; a = a.parent {
-		if a.used+bytes < 0 {
-			invariants.Failf("%d bytes were released from an account that holds %d", -bytes, a.used)
-		}
-	}
-	if a != nil && bytes > 0 {
-		invariants.Failf("%d bytes were charged to a closed account, which counts nothing", bytes)
-	}
-}

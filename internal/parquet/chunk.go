@@ -102,6 +102,27 @@ func (f *File) UncompressedBytes(rowGroup int, c *Column) (bytes int64) {
 	return bytes
 }
 
+// DecodedBytes estimates the memory that all of a column's values in one row group take as vectors.
+func (f *File) DecodedBytes(rowGroup int, c *Column) (bytes int64) {
+	const valueBytes = 8
+	chunks := f.chunksOf(rowGroup, c)
+	for i := range chunks {
+		bytes += min(max(chunks[i].uncompressedSize, valueBytes*min(chunks[i].entries, maxRows)), maxRows)
+	}
+	return bytes
+}
+
+// PageBytes estimates the memory that a reader of a column holds: one page, as stored and decompressed.
+func (f *File) PageBytes(rowGroup int, c *Column) (bytes int64) {
+	chunks := f.chunksOf(rowGroup, c)
+	for i := range chunks {
+		// Without a count of the pages, they are taken to be of the usual size.
+		whole := min(max(chunks[i].uncompressedSize, 0), maxRows) + chunks[i].size
+		bytes += either(chunks[i].dataPages > 0, whole/int64(max(chunks[i].dataPages, 1)), min(whole, 2<<20))
+	}
+	return bytes
+}
+
 // CutBytes estimates the compressed bytes that are decoded twice, if two readers share a column
 // that has no offset index. That is one page, except that no page of a list can be skipped.
 func (f *File) CutBytes(rowGroup int, c *Column) (bytes int64) {

@@ -1,7 +1,12 @@
 package result
 
 import (
+	"bytes"
+	"errors"
+	"io"
+
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/shearwater-sql/shearwater/internal/arrowio"
 	"github.com/shearwater-sql/shearwater/internal/memory"
@@ -14,13 +19,25 @@ type ArrowSink func(arrow.RecordBatch) error
 // NewEncoder implements Sink.
 func (ArrowSink) NewEncoder(account *memory.Account, fields []types.Field, emit func(Chunk) error) Encoder {
 	return arrowio.NewEncoder(account, fields, func(record arrow.RecordBatch) error {
-		chunk := Chunk{Data: record, Rows: record.NumRows()}
-		for _, column := range record.Columns() {
-			chunk.Bytes += int64(column.Data().SizeInBytes())
-		}
-		return emit(chunk)
+		return emit(Chunk{Data: record, Rows: record.NumRows(), Bytes: arrowio.SizeOf(record)})
 	})
 }
 
 // Send implements Sink.
 func (send ArrowSink) Send(chunk Chunk) error { return send(chunk.Data.(arrow.RecordBatch)) }
+
+// Save implements Sink, with Arrow's stream format.
+func (ArrowSink) Save(to io.Writer, chunk Chunk) error {
+	record := chunk.Data.(arrow.RecordBatch)
+	writer := ipc.NewWriter(to, ipc.WithSchema(record.Schema()))
+	return errors.Join(writer.Write(record), writer.Close())
+}
+
+// Restore implements Sink.
+func (ArrowSink) Restore(saved []byte) (Data, error) {
+	reader, err := ipc.NewReader(bytes.NewReader(saved))
+	if err != nil {
+		return nil, err
+	}
+	return reader.Read()
+}

@@ -6,6 +6,8 @@
 package result
 
 import (
+	"io"
+
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/types"
 	"github.com/shearwater-sql/shearwater/internal/vector"
@@ -17,9 +19,12 @@ type Sink interface {
 	// passes each finished chunk to emit. Emit takes ownership of the chunk even if it fails.
 	// Workers call NewEncoder concurrently, and call it again if the query is retried.
 	NewEncoder(account *memory.Account, fields []types.Field, emit func(Chunk) error) Encoder
-	// Send takes ownership of the next chunk, and may release it after the query has ended.
+	// Send takes ownership of the next chunk, and returns once it has left memory, unless it is small.
 	// Calls do not overlap. Blocking is backpressure on the query, and an error ends it.
 	Send(Chunk) error
+	// Save writes a chunk that is to wait on disk, and Restore reads it back. They may be called during a Send.
+	Save(io.Writer, Chunk) error
+	Restore(saved []byte) (Data, error)
 }
 
 // An Encoder turns batches into chunks. One goroutine uses it at a time.
@@ -31,6 +36,9 @@ type Encoder interface {
 	// Close frees whatever was not emitted.
 	Close()
 }
+
+// SmallChunkBytes is the size of a chunk that a network takes at once, whether or not the client is reading.
+const SmallChunkBytes = 32 << 10
 
 // A Chunk is some consecutive rows of a result, encoded.
 type Chunk struct {

@@ -3,6 +3,7 @@ package session
 import (
 	"slices"
 
+	"github.com/shearwater-sql/shearwater/internal/exec/spool"
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/result"
@@ -45,16 +46,18 @@ func (c *Call) PlanQueryBatch(statement Statement, rows [][]*vector.Vector) (*Qu
 
 // Query is Portal.Query for each row of parameters.
 func (b *QueryBatch) Query(sink result.Sink) error {
-	for _, row := range b.rows {
-		portal, err := b.call.newPortal(b.session, func() (*plan.Statement, error) { return b.plan(row) })
-		if err != nil {
-			return err
+	return b.call.withSpool(sink, func(out *spool.Spool) error {
+		for _, row := range b.rows {
+			portal, err := b.call.newPortal(b.session, func() (*plan.Statement, error) { return b.plan(row) })
+			if err != nil {
+				return err
+			}
+			if err := portal.query(out); err != nil {
+				return err
+			}
 		}
-		if err := portal.Query(sink); err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // plan returns the plan for one row of parameters, cast to the batch's Fields.

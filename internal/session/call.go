@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -8,7 +9,10 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/admission"
 	"github.com/shearwater-sql/shearwater/internal/auth"
+	"github.com/shearwater-sql/shearwater/internal/exec"
+	"github.com/shearwater-sql/shearwater/internal/exec/spool"
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/planner"
 )
 
@@ -34,7 +38,10 @@ type Call struct {
 	lease   auth.Lease
 	catalog *catalog.Catalog
 	query   *activity.Query
-	permit  admission.Permit
+	permit  *admission.Permit
+	// account has all that the call holds: its plan, its operators and its result.
+	account  *memory.Account
+	planning planningMemory
 	// ended is the final status, which End sets.
 	ended *activity.Status
 }
@@ -62,7 +69,9 @@ func (s *Session) Begin(ctx context.Context, request Request) (_ *Call, err erro
 		c.releaseSession()
 		return nil, err
 	}
-	c.permit = s.service.admission.Permit(c.query)
+	c.permit, c.account = s.service.admission.Permit(c.query), s.service.engine.NewAccount(c.ctx)
+	c.planning.call = c
+	c.ctx = exec.WithOptions(c.ctx, func(o *exec.Options) { o.Memory = c.account })
 	return c, nil
 }
 
@@ -92,6 +101,8 @@ func (c *Call) End(err *error) {
 		return
 	}
 	c.permit.Release()
+	c.planning.pass.Leave()
+	c.account.Close()
 	var status activity.Status
 	status, *err = c.query.End(*err)
 	c.ended = &status
@@ -122,12 +133,27 @@ func (c *Call) Status() activity.Status {
 // Context ends when the call does, or is cancelled, times out or loses its grants.
 func (c *Call) Context() context.Context { return c.ctx }
 
-// AwaitClient runs a send or receive, which blocks for as long as the client pleases. Only the
-// stall timeout applies meanwhile. Any goroutine may call it, but no two may be in progress.
-func (c *Call) AwaitClient(wait func() error) error { return c.query.AwaitClient(wait) }
+// AwaitClient runs a send or receive, which blocks for as long as the client pleases. Only the stall
+// timeout applies meanwhile, and a long wait gives up the call's slot until it is over. Any goroutine may
+// call it, but no two may be in progress.
+func (c *Call) AwaitClient(wait func() error) error {
+	suspended := make(chan struct{})
+	timer := time.AfterFunc(spool.StallTime, func() {
+		defer close(suspended)
+		c.permit.SuspendUpload()
+	})
+	err := c.query.AwaitClient(wait)
+	if timer.Stop() {
+		return err
+	}
+	<-suspended
+	// The end of an upload is an error too, after which the write goes on.
+	return cmp.Or(c.permit.Resume(c.ctx), err)
+}
 
-// SendRows is AwaitClient for sending part of a result, whose rows it counts. Portal.Query calls it itself.
+// SendRows sends part of a result, whose rows it counts, as the client's time. Portal.Query calls it itself.
 func (c *Call) SendRows(rows int64, send func() error) error {
+	c.planning.pass.Leave() // a client that does not read must not keep other statements from being planned
 	err := c.query.AwaitClient(send)
 	if err == nil {
 		c.query.AddRows(rows)
@@ -140,5 +166,6 @@ func (c *Call) plannerSession() planner.Session {
 	return planner.Session{
 		Catalog: c.catalog, DeltaTables: c.service.deltaTables, User: c.lease.Identity.Name, Now: time.Now(),
 		Schema: c.session.Settings.Schema, Zone: c.session.Settings.Zone, Disabled: c.service.config.Disabled,
+		Memory: &c.planning,
 	}
 }

@@ -17,10 +17,10 @@ import (
 // writeRetryTime is for how long after its first attempt a write gets more than maxAttempts.
 const writeRetryTime = 30 * time.Second
 
-// commit waits for a slot, and attempts the portal's write until it is committed or must fail.
+// commit waits for admission, and attempts the portal's write until it is committed or must fail.
 func (p *Portal) commit(node *plan.Write, upload exec.Upload) (int64, error) {
 	c := p.call
-	if err := c.permit.AcquireSlot(c.ctx); err != nil {
+	if err := c.permit.AdmitWrite(c.ctx, node); err != nil {
 		return 0, err
 	}
 	target, err := c.catalog.TargetAt(node.Target)
@@ -28,6 +28,7 @@ func (p *Portal) commit(node *plan.Write, upload exec.Upload) (int64, error) {
 		return 0, err
 	}
 	w := writer{portal: p, upload: upload, table: c.service.deltaTables.At(target)}
+	w.width = c.service.engine.Width(c.ctx)
 	defer w.progress.Discard()
 	var count int64
 	if node.ReadByClient {
@@ -48,6 +49,7 @@ type writer struct {
 	upload   exec.Upload
 	table    *delta.Table
 	progress write.Progress
+	width    exec.Width
 }
 
 // commitWithRetries is optimistic concurrency control: an attempt that meets a conflict has
@@ -107,7 +109,16 @@ func (w *writer) attempt(ctx context.Context, planned *plan.Statement) (int64, e
 		Table: c.service.deltaTables.At(target), Upload: w.upload, Progress: &w.progress,
 		VirtualTables: planner.SystemReader(w.portal.session),
 	}
-	return c.service.engine.Write(ctx, planned, input)
+	for attempts := 1; ; attempts++ {
+		count, err := c.service.engine.Write(withWidth(ctx, w.width), planned, input)
+		// A write that runs out of memory has changed nothing. An upload has one worker, and has been consumed.
+		if w.upload != nil || attempts == maxAttempts || !narrow(&w.width, err) {
+			return count, err
+		}
+		if err := backOff(ctx, attempts); err != nil {
+			return 0, err
+		}
+	}
 }
 
 // isConflict reports whether a write certainly changed nothing, because another came first.

@@ -2,10 +2,13 @@ package session
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 
+	"github.com/shearwater-sql/shearwater/internal/exec"
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
@@ -16,20 +19,51 @@ const (
 	maxBackoff   = 160 * time.Millisecond
 )
 
-// retryRead calls attempt with the portal's plan, and then with a new plan each time that
-// it fails because files have changed. An attempt that is final is not repeated.
-func (p *Portal) retryRead(ctx context.Context, attempt func(*plan.Statement) (final bool, err error)) error {
-	final, err := attempt(p.first)
-	for attempts := 1; !final && fault.KindOf(err) == fault.Changed && attempts < maxAttempts; attempts++ {
+// Each attempt after a shortage of memory has a quarter of the workers, and an eighth of the batch size.
+const (
+	workersDivisor, batchDivisor = 4, 8
+	minBatchRows                 = 64
+)
+
+// A readAttempt runs a plan once. If it is final, it is not repeated.
+type readAttempt func(context.Context, *plan.Statement) (final bool, err error)
+
+// retryRead calls attempt with the portal's plan. It calls it again with a new plan if files have
+// changed, and more narrowly if memory has run out.
+func (p *Portal) retryRead(ctx context.Context, attempt readAttempt) error {
+	planned, width := p.first, p.call.service.engine.Width(ctx)
+	final, err := attempt(withWidth(ctx, width), planned)
+	for attempts := 1; !final && attempts < maxAttempts; attempts++ {
+		hasChanged := fault.KindOf(err) == fault.Changed
+		if !hasChanged && !narrow(&width, err) {
+			break
+		}
 		if err := backOff(ctx, attempts); err != nil {
 			return err
 		}
-		var planned *plan.Statement
-		if planned, err = p.replan(); err == nil {
-			final, err = attempt(planned)
+		if hasChanged || planned == nil {
+			if planned, err = p.replan(); err != nil {
+				planned = nil
+				continue
+			}
 		}
+		final, err = attempt(withWidth(ctx, width), planned)
 	}
 	return err
+}
+
+// narrow reduces a statement's width if it ran out of memory, and reports whether it may then fit.
+func narrow(width *exec.Width, err error) (mayFit bool) {
+	isCrowded, failed := errors.Is(err, memory.ErrCrowded), *width
+	if isCrowded || errors.Is(err, memory.ErrShortage) {
+		width.Workers = max(width.Workers/workersDivisor, 1)
+		width.BatchRows = max(width.BatchRows/batchDivisor, min(width.BatchRows, minBatchRows))
+	}
+	return isCrowded || *width != failed
+}
+
+func withWidth(ctx context.Context, width exec.Width) context.Context {
+	return exec.WithOptions(ctx, func(o *exec.Options) { o.Width = width })
 }
 
 // backOff waits after so many failed attempts. The wait has jitter, so that rival writers draw apart.

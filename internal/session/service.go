@@ -28,6 +28,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/admission"
 	"github.com/shearwater-sql/shearwater/internal/auth"
 	"github.com/shearwater-sql/shearwater/internal/exec"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/optimization"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
@@ -61,6 +62,7 @@ type Service struct {
 	engine      *exec.Engine
 	queries     *activity.Registry
 	admission   *admission.Controller
+	planning    *memory.Gate
 }
 
 // NewService returns a service that runs statements over tables with engine.
@@ -71,6 +73,7 @@ func NewService(tables *catalog.Catalog, engine *exec.Engine, config Config) (*S
 	return &Service{
 		config: config, catalog: tables, deltaTables: delta.NewTables(), engine: engine,
 		queries: activity.New(config.Activity), admission: admission.New(config.Admission),
+		planning: memory.NewGate(engine.MemoryLimit() / planningDivisor),
 	}, nil
 }
 
@@ -88,6 +91,9 @@ func (s *Service) IsWritable() bool { return s.catalog.IsWritable() }
 
 // MemoryLimit returns the size of the budget that queries and caches share.
 func (s *Service) MemoryLimit() int64 { return s.engine.MemoryLimit() }
+
+// NewAccount returns an account for what a front end holds outside a call. The caller closes it.
+func (s *Service) NewAccount(ctx context.Context) *memory.Account { return s.engine.NewAccount(ctx) }
 
 // MemoryUsed returns how much of the budget is held in all, and how much of that by queries.
 func (s *Service) MemoryUsed() (all, queries int64) { return s.engine.MemoryUsed() }

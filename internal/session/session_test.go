@@ -45,7 +45,10 @@ func login(t *testing.T, service *session.Service) *session.Session {
 }
 
 // A textSink encodes a result's one text column straight from vectors, as a protocol other than Flight would.
-type textSink struct{ rows []string }
+type textSink struct {
+	result.Sink // It never stalls, and so saves nothing.
+	rows        []string
+}
 
 type textEncoder struct {
 	rows textChunk

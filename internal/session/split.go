@@ -1,6 +1,8 @@
 package session
 
 import (
+	"context"
+
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/exec/split"
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -21,8 +23,8 @@ func (p *Portal) Split(count PartCount) (parts []Part, err error) {
 	if err := c.checkActive(); err != nil {
 		return nil, err
 	}
-	err = p.retryRead(c.ctx, func(planned *plan.Statement) (final bool, err error) {
-		parts, err = c.service.engine.Split(c.ctx, planned, count)
+	err = p.retryRead(c.ctx, func(ctx context.Context, planned *plan.Statement) (final bool, err error) {
+		parts, err = c.service.engine.Split(ctx, planned, count)
 		return false, err
 	})
 	return parts, err

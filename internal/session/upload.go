@@ -45,7 +45,7 @@ func (c *Call) ExecBatch(statement Statement, parameters Upload) (int64, error) 
 func (c *Call) execUpload(
 	session planner.Session, upload Upload, planWith func(planner.Upload) (*plan.Statement, error),
 ) (int64, error) {
-	account := c.service.engine.NewAccount(c.ctx)
+	account := c.account.Child()
 	defer account.Close()
 	portal, err := c.newPortal(session, func() (*plan.Statement, error) {
 		fields, err := upload.Rewind(account)

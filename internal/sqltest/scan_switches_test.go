@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"github.com/shearwater-sql/shearwater/internal/exec"
-	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/exec/scan"
 	"github.com/shearwater-sql/shearwater/internal/optimization"
 	pt "github.com/shearwater-sql/shearwater/internal/parquet/parquettest"
@@ -98,7 +97,7 @@ func TestEachFastPathOfTheScanSavesSomething(t *testing.T) {
 		optimization.LazyColumnReads:     {"SELECT x FROM t WHERE id % 20000 = 5", Settings{}, bytesFor},
 		optimization.AdaptiveFilterOrder: {"SELECT id FROM unindexed WHERE small <> 1 AND shuffled BETWEEN 3 AND 3", Settings{}, bytesFor},
 		optimization.AdaptiveBatchSize: {"SELECT id FROM unindexed WHERE shuffled = 8", Settings{}, func(db *Database, sql string) (yields int64) {
-			ctx := exec.WithPacing(t.Context(), pipeline.Pacing{OnYield: func() { yields++ }})
+			ctx := exec.WithOptions(t.Context(), func(o *exec.Options) { o.OnYield = func() { yields++ } })
 			must(t, db.Stream(ctx, sql, discard))
 			return yields
 		}},

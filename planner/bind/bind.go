@@ -38,6 +38,8 @@ type Inputs struct {
 	Upload *Upload
 	// Preparing means that the parameters have no values yet.
 	Preparing bool
+	// Footprint is told how the statement grows.
+	Footprint *Footprint
 }
 
 // A binder holds the state of binding one statement, including the views that it reads.

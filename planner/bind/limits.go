@@ -36,6 +36,7 @@ func (b *binder) countRelation() {
 // checkSize ends the binding of a statement that is too large, or no longer wanted.
 func (b *binder) checkSize() {
 	checkLimit(b.build.Count(), maxColumns, "columns, counting those of every table and subquery")
+	b.Footprint.setColumns(b.build.Count())
 	fault.Check(b.ctx.Err())
 }
 

@@ -110,6 +110,7 @@ func (b *binder) asBigintIfAsked(e *expr.Expr) *expr.Expr {
 func (b *binder) expandView(view *catalog.View, name catalog.TableName) (rows relation, err error) {
 	defer fault.Recover(&err)
 	if b.views[name].View == nil {
+		b.Footprint.AddText(view.SQL)
 		statement, err := parse.View(view.SQL)
 		if err != nil {
 			return rows, err

@@ -134,3 +134,11 @@ func (p *parser) skipSemicolons() (skipped bool) {
 	}
 	return skipped
 }
+
+// CountTokens returns the length of sql in tokens, up to MaxTokens. It allocates nothing.
+func CountTokens(sql string) (count int) {
+	for l := (lexer{text: sql}); count < MaxTokens && l.next().kind != endToken; {
+		count++
+	}
+	return count
+}

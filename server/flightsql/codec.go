@@ -1,18 +1,14 @@
 package flightsql
 
 import (
-	"bytes"
 	"encoding/binary"
-	"fmt"
 	"sync/atomic"
 
-	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"google.golang.org/grpc/encoding"
 	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
-	protobuf "google.golang.org/protobuf/proto"
 )
 
 // The numbers of FlightData's fields.
@@ -21,57 +17,19 @@ const (
 	dataBodyField   = 1000
 )
 
-// codec is gRPC's protobuf codec, except that it also takes an Arrow payload,
-// which it encodes as FlightData without copying the body, and that it copies the
-// body of FlightData that it receives only once.
+// codec is gRPC's protobuf codec, except that it also takes a loan of an Arrow payload,
+// which it encodes as FlightData without copying the body.
 type codec struct{ encoding.CodecV2 }
 
 func newCodec() codec { return codec{encoding.GetCodecV2(protocodec.Name)} }
 
-// Marshal encodes a message. It takes ownership of an Arrow payload.
+// Marshal encodes a message.
 func (c codec) Marshal(message any) (mem.BufferSlice, error) {
-	if payload, ok := message.(*ipc.Payload); ok {
-		return lend(payload)
+	if l, ok := message.(*loan); ok {
+		return l.encode()
 	}
 	return c.CodecV2.Marshal(message)
 }
-
-// Unmarshal decodes a message. The body of FlightData comes last and is a multiple of eight
-// bytes long, so aligning the message's end aligns the body, as Arrow's arrays should be.
-func (c codec) Unmarshal(data mem.BufferSlice, message any) error {
-	received, hasBody := message.(*flight.FlightData)
-	if !hasBody {
-		if data.Len() > maxRequestBytes {
-			return errTooLarge
-		}
-		return c.CodecV2.Unmarshal(data, message)
-	}
-	pieces := [][]byte{make([]byte, -data.Len()&7)}
-	for _, buffer := range data {
-		pieces = append(pieces, buffer.ReadOnlyData())
-	}
-	var body, others []byte
-	for rest := bytes.Join(pieces, nil)[len(pieces[0]):]; len(rest) > 0; {
-		number, kind, size := protowire.ConsumeField(rest)
-		switch {
-		case size < 0:
-			return protowire.ParseError(size)
-		case number == dataBodyField && kind == protowire.BytesType:
-			_, _, tagSize := protowire.ConsumeTag(rest)
-			body, _ = protowire.ConsumeBytes(rest[tagSize:])
-		case len(others)+size > maxRequestBytes:
-			return errTooLarge
-		default:
-			others = append(others, rest[:size]...)
-		}
-		rest = rest[size:]
-	}
-	err := protobuf.Unmarshal(others, received)
-	received.DataBody = body
-	return err
-}
-
-var errTooLarge = fmt.Errorf("only rows may make a request larger than %d bytes", maxRequestBytes)
 
 // A loan is a payload whose buffers gRPC holds, as it may long after a send has
 // returned. The payload is released when gRPC has freed them all. If the
@@ -80,14 +38,19 @@ var errTooLarge = fmt.Errorf("only rows may make a request larger than %d bytes"
 type loan struct {
 	payload *ipc.Payload
 	held    atomic.Int32
+	// repaid is closed when the payload is released.
+	repaid chan struct{}
 
 	pieces mem.BufferSlice
 	copied []byte // small pieces that are not yet in pieces
 }
 
-// lend encodes a payload as FlightData, without copying its large buffers.
-func lend(payload *ipc.Payload) (mem.BufferSlice, error) {
-	l := &loan{payload: payload}
+// lend returns a message for gRPC to send, which owns the payload.
+func lend(payload *ipc.Payload) *loan { return &loan{payload: payload, repaid: make(chan struct{})} }
+
+// encode returns the payload as FlightData, without copying its large buffers.
+func (l *loan) encode() (mem.BufferSlice, error) {
+	payload := l.payload
 	l.held.Store(1)
 	defer l.Put(nil)
 
@@ -136,6 +99,7 @@ func (l *loan) endCopied() {
 func (l *loan) Put(*[]byte) {
 	if l.held.Add(-1) == 0 {
 		l.payload.Release()
+		close(l.repaid)
 	}
 }
 

@@ -43,7 +43,7 @@ func TestCodecLendsLargeBuffersAndCopiesSmall(t *testing.T) {
 		}
 		want := must(protobuf.Marshal(&flight.FlightData{DataHeader: payload.Meta().Bytes(), DataBody: body.Bytes()}))
 
-		pieces := must(newCodec().Marshal(&payload))
+		pieces := must(newCodec().Marshal(lend(&payload)))
 		if !bytes.Equal(pieces.Materialize(), want) {
 			t.Errorf("%d rows are not encoded as protobuf would", rows)
 		}

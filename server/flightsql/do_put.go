@@ -50,6 +50,7 @@ func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
 // messagesOf returns the Arrow messages of a DoPut. It skips those that hold only a
 // descriptor or the client's own metadata.
 func messagesOf(first *flight.FlightData, stream flight.FlightService_DoPutServer) messageSource {
+	received := receiverOf(stream.Context())
 	return func() (_ arrowio.Message, err error) {
 		data := first
 		first = nil
@@ -58,7 +59,7 @@ func messagesOf(first *flight.FlightData, stream flight.FlightService_DoPutServe
 				return arrowio.Message{}, err
 			}
 		}
-		return arrowio.Message{Header: data.DataHeader, Body: data.DataBody}, nil
+		return arrowio.Message{Header: data.DataHeader, Body: data.DataBody, Account: received.latestAccount()}, nil
 	}
 }
 
@@ -181,7 +182,7 @@ func (s *service) ingest(call *session.Call, ingest session.Ingest, messages mes
 		}
 	}
 	ingest.Options = overlay(headers, ingest.Options)
-	return call.Ingest(ingest, newUpload(messages))
+	return call.Ingest(ingest, newUpload(messages, s.windowBytes()))
 }
 
 // ingestHeader returns an option's header, whose name may have hyphens for underscores,

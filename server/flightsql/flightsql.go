@@ -6,7 +6,8 @@
 // options (cookie.go). GetFlightInfo plans a query only to learn its schema
 // (flight_info.go). DoGet plans it again on a fresh snapshot (do_get.go), and hands gRPC the
 // engine's own buffers (codec.go). A client that stops reading puts backpressure on its own
-// query and no other, and one that leaves cancels it.
+// query and no other, and one that leaves cancels it. Large requests and uploads wait for memory
+// before they are read (receive.go).
 //
 // A write is carried out by the one call that submits it (update.go, do_put.go). No ticket
 // holds one, so fetching a result never changes anything.
@@ -19,7 +20,6 @@ package flightsql
 
 import (
 	"cmp"
-	"math"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -33,18 +33,14 @@ import (
 const (
 	// writeBufferBytes lets a whole record leave in one system call.
 	writeBufferBytes = 1 << 20
-	// receiveWindowBytes is fixed because gRPC would otherwise answer requests
-	// with pings, to size a window that they never fill.
-	receiveWindowBytes = 1 << 20
-	// uploadWindowBytes takes its place on a server that is written to. It keeps
+	// A stream's window is how much gRPC buffers for it, and is 1/windowDivisor of the budget within these
+	// bounds. It is fixed because gRPC would otherwise answer requests with pings, to size a window that
+	// they never fill.
+	windowDivisor                  = 1024
+	minWindowBytes, maxWindowBytes = 128 << 10, 1 << 20
+	// maxUploadWindowBytes is the bound on a server that is written to. It keeps
 	// a gigabit link full across 100 ms, and a client sending while files are written.
-	uploadWindowBytes = 16 << 20
-	// One message of rows may take the memory budget divided by uploadBudgetDivisor.
-	// It is held twice as it arrives.
-	uploadBudgetDivisor = 4
-	// maxRequestBytes admits a FlightInfo, which holds a statement twice. SQL
-	// somewhat past its limit reaches the planner, whose refusal is clearer.
-	maxRequestBytes = 2*(session.MaxSQLBytes+maxParameterBytes) + 1<<20
+	maxUploadWindowBytes = 16 << 20
 )
 
 // Config sets up the front end.
@@ -63,6 +59,7 @@ type service struct {
 	sessions  *session.Service
 	keepAlive time.Duration
 	signer    signer
+	intake    *intake
 
 	recentOptions *recentOptions
 	lastBatches   *lastBatches
@@ -73,32 +70,34 @@ type service struct {
 func New(config Config) server.Protocol {
 	return &service{
 		sessions: config.Sessions, keepAlive: cmp.Or(config.KeepAlive, server.DefaultKeepAlive),
-		signer:        newSigner(config.SigningKey),
+		signer: newSigner(config.SigningKey), intake: newIntake(config.Sessions),
 		recentOptions: newRecentOptions(), lastBatches: newLastBatches(), schemas: newSchemaCache(),
 	}
 }
 
 // ServerOptions implements server.Protocol.
 func (s *service) ServerOptions() []grpc.ServerOption {
-	window := int32(receiveWindowBytes)
-	maxMessage := int64(maxRequestBytes)
-	if s.sessions.IsWritable() {
-		window = uploadWindowBytes
-		maxMessage = max(maxMessage, min(s.sessions.MemoryLimit()/uploadBudgetDivisor, math.MaxInt32))
-	}
 	return []grpc.ServerOption{
 		grpc.ForceServerCodecV2(newCodec()),
 		grpc.WriteBufferSize(writeBufferBytes),
-		grpc.StaticStreamWindowSize(window),
-		grpc.StaticConnWindowSize(window),
-		grpc.MaxRecvMsgSize(int(maxMessage)),
-		grpc.UnaryInterceptor(s.interceptUnary),
-		grpc.StreamInterceptor(s.interceptStream),
+		grpc.StaticStreamWindowSize(int32(s.windowBytes())),
+		// A connection's window is renewed as data arrives, read or not, and so bounds no memory.
+		grpc.StaticConnWindowSize(maxUploadWindowBytes),
+		grpc.MaxRecvMsgSize(smallMessageBytes), // of health checks; see receiver for the rest
+		grpc.StreamInterceptor(s.intercept),
 	}
+}
+
+func (s *service) windowBytes() int64 {
+	window := max(s.sessions.MemoryLimit()/windowDivisor, minWindowBytes)
+	if s.sessions.IsWritable() {
+		return min(window, maxUploadWindowBytes)
+	}
+	return min(window, maxWindowBytes)
 }
 
 // Register implements server.Protocol.
 func (s *service) Register(registrar grpc.ServiceRegistrar) string {
-	flightpb.RegisterFlightServiceServer(registrar, s)
+	registrar.RegisterService(asStreams(flightpb.FlightService_ServiceDesc), s)
 	return flightpb.FlightService_ServiceDesc.ServiceName
 }

@@ -2,6 +2,7 @@ package flightsql
 
 import (
 	"context"
+	"slices"
 
 	"google.golang.org/grpc"
 
@@ -17,13 +18,16 @@ func sessionOf(ctx context.Context) *session.Session {
 	return ctx.Value(sessionKey{}).(*session.Session)
 }
 
-// intercept surrounds every RPC, so that no handler can forget a step. It logs the caller
-// in, unless the RPC is a health check, and turns warnings, errors and panics into the RPC's ending.
-func (s *service) intercept(ctx context.Context, method string, handle func(context.Context) error) (err error) {
+// intercept surrounds every RPC, so that no handler can forget a step. It logs the caller in before it reads
+// the request, unless the RPC is a health check. It turns warnings, errors and panics into the RPC's ending.
+func (s *service) intercept(
+	target any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler,
+) (err error) {
+	ctx := stream.Context()
 	defer reportError(ctx, &err)
 	defer fault.Recover(&err)
-	if server.IsHealthCheck(method) {
-		return handle(ctx)
+	if server.IsHealthCheck(info.FullMethod) {
+		return handler(target, stream)
 	}
 	caller, err := s.login(ctx)
 	if err != nil {
@@ -31,23 +35,26 @@ func (s *service) intercept(ctx context.Context, method string, handle func(cont
 	}
 	ctx = context.WithValue(ctx, sessionKey{}, caller)
 	defer setWarningsTrailer(ctx)
-	return handle(ctx)
+	received := s.intake.newReceiver(ctx, stream, !info.IsClientStream)
+	defer received.close()
+	return handler(target, received)
 }
 
-func (s *service) interceptUnary(
-	ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler,
-) (response any, err error) {
-	err = s.intercept(ctx, info.FullMethod, func(ctx context.Context) (err error) {
-		response, err = handler(ctx, request)
-		return err
-	})
-	return response, err
-}
-
-func (s *service) interceptStream(
-	target any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler,
-) error {
-	return s.intercept(stream.Context(), info.FullMethod, func(ctx context.Context) error {
-		return handler(target, server.StreamWithContext(ctx, stream))
-	})
+// asStreams returns a service whose unary methods are served as streams of one message each way, which is
+// the same on the wire. gRPC reads a unary request before any interceptor runs.
+func asStreams(service grpc.ServiceDesc) *grpc.ServiceDesc {
+	service.Streams = slices.Clone(service.Streams)
+	for _, method := range service.Methods {
+		handle := func(target any, stream grpc.ServerStream) error {
+			response, err := method.Handler(target, stream.Context(), stream.RecvMsg, nil)
+			if err != nil {
+				return err
+			}
+			return stream.SendMsg(response)
+		}
+		service.Streams = append(service.Streams,
+			grpc.StreamDesc{StreamName: method.MethodName, Handler: handle, ServerStreams: true})
+	}
+	service.Methods = nil
+	return &service
 }

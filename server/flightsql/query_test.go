@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
@@ -82,6 +83,9 @@ func TestFailedQueries(t *testing.T) {
 
 func TestStatuses(t *testing.T) {
 	s := &service{sessions: start(t).sessions}
+	intercept := func(handler grpc.StreamHandler) error {
+		return s.intercept(nil, server.StreamWithContext(t.Context(), nil), &grpc.StreamServerInfo{FullMethod: healthpb.Health_Watch_FullMethodName}, handler)
+	}
 	for want, cause := range map[codes.Code]error{
 		codes.Aborted:          fmt.Errorf("reading: %w", fault.Changed.Errorf("moved")),
 		codes.Canceled:         fault.Damaged.Errorf("reading: %w", context.Canceled),
@@ -89,14 +93,14 @@ func TestStatuses(t *testing.T) {
 		codes.Unavailable:      status.Error(codes.Unavailable, "closing"),
 		codes.NotFound:         fault.NotFound.Errorf("first \xff%s last", strings.Repeat("海", 5000)),
 	} {
-		_, err := s.interceptUnary(t.Context(), nil, &grpc.UnaryServerInfo{}, func(context.Context, any) (any, error) { return nil, cause })
+		err := intercept(func(any, grpc.ServerStream) error { return cause })
 		message := status.Convert(err).Message()
 		if status.Code(err) != want || !utf8.ValidString(message) || len(message) > maxMessageBytes+len("…") || !strings.HasSuffix(cause.Error(), message[len(message)-5:]) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 	panics := func(any, grpc.ServerStream) error { panic("expected by the test") }
-	err := s.interceptStream(nil, server.StreamWithContext(t.Context(), nil), &grpc.StreamServerInfo{}, panics)
+	err := intercept(panics)
 	if status.Code(err) != codes.Internal {
 		t.Errorf("a panic became %v", err)
 	}

@@ -32,6 +32,13 @@ func gotCookieOnConnecting(ctx context.Context) bool { return userAgentHas(ctx, 
 // and an error with details has no vendor code, which is where programs find the gRPC status.
 func losesStatusToTrailers(ctx context.Context) bool { return userAgentHas(ctx, "ADBC") }
 
+// maxOpenEndpoints is well within the streams that may wait for their client without a slot.
+const maxOpenEndpoints = 32
+
+// opensAllEndpoints reports whether the caller is ADBC, which starts all of a result's endpoints at once,
+// and reads them in order.
+func opensAllEndpoints(ctx context.Context) bool { return userAgentHas(ctx, "ADBC") }
+
 func userAgentHas(ctx context.Context, product string) bool {
 	return strings.Contains(strings.Join(metadata.ValueFromIncomingContext(ctx, "user-agent"), " "), product)
 }

@@ -99,7 +99,7 @@ func planBatch(
 		return planStatement(call, statement)
 	case described.Kind == session.UpdateStatement:
 		return noRows(func() (session.Result, error) {
-			count, err := call.ExecBatch(statement, newUpload(replay(messagesIn(bound), nil)))
+			count, err := call.ExecBatch(statement, newUpload(replay(messagesIn(bound), nil), 0))
 			return session.Result{RowsAffected: count}, err
 		}), nil
 	case described.Kind == session.SetStatement:

@@ -51,6 +51,9 @@ func (s *service) splitInfo(ctx context.Context, sub *submission, query response
 	if !count.BySize {
 		count.Max, _ = strconv.Atoi(ticket.Options[endpointsOption]) // it is valid
 	}
+	if opensAllEndpoints(ctx) {
+		count.Max = min(count.Max, maxOpenEndpoints)
+	}
 	count.Max = max(1, min(count.Max, repeatedBytes/(protobuf.Size(ticket)+ticketBytes)))
 	parts, err := query.split(count)
 	if err != nil {

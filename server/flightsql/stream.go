@@ -12,7 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/grpc"
 
+	"github.com/shearwater-sql/shearwater/internal/arrowio"
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/result"
 )
 
 // A recordStream sends one result. It holds the schema back until there is a
@@ -85,6 +87,7 @@ func (r *recordStream) stopHeartbeat() {
 
 func (r *recordStream) send(record arrow.RecordBatch) error {
 	defer func() { r.lastSent = time.Now() }()
+	isSmall := arrowio.SizeOf(record) <= result.SmallChunkBytes
 	payload, err := ipc.GetRecordBatchPayload(record, r.codec...)
 	record.Release() // the payload holds the buffers now
 	if err != nil {
@@ -95,23 +98,34 @@ func (r *recordStream) send(record arrow.RecordBatch) error {
 		payload.Release()
 		return err
 	}
+	message := lend(&payload)
 	if first {
-		return r.stream.SendMsg(&payload) // gRPC queues the first without waiting
+		err = r.stream.SendMsg(message) // gRPC queues the first without waiting
+	} else {
+		// Only the end of the RPC interrupts a send, so that runs on a goroutine which can be left behind.
+		sent := make(chan error, 1)
+		go func() { sent <- r.sendGuarded(message) }()
+		select {
+		case err = <-sent:
+		case <-r.ctx.Done():
+			return r.ctx.Err()
+		}
 	}
-	// Only the end of the RPC interrupts a send, so that runs on a goroutine which can be left behind.
-	sent := make(chan error, 1)
-	go func() { sent <- r.sendGuarded(&payload) }()
-	select {
-	case err := <-sent:
+	if err != nil || isSmall {
 		return err
+	}
+	// The call stays charged for the record until it has left, so unread results cannot pile up unseen.
+	select {
+	case <-message.repaid:
+		return nil
 	case <-r.ctx.Done():
 		return r.ctx.Err()
 	}
 }
 
-func (r *recordStream) sendGuarded(payload *ipc.Payload) (err error) {
+func (r *recordStream) sendGuarded(message *loan) (err error) {
 	defer fault.Recover(&err)
-	return r.stream.SendMsg(payload)
+	return r.stream.SendMsg(message)
 }
 
 // start sends the schema, the first time.
@@ -121,5 +135,5 @@ func (r *recordStream) start() error {
 	}
 	r.started = true
 	payload := ipc.GetSchemaPayload(withWarnings(r.ctx, r.schema), memory.DefaultAllocator)
-	return r.stream.SendMsg(&payload)
+	return r.stream.SendMsg(lend(&payload))
 }

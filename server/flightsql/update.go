@@ -23,7 +23,7 @@ func (s *service) update(call *session.Call, sql string, parameters messageSourc
 		return 0, err
 	}
 	if batch != nil {
-		return call.ExecBatch(statement, newUpload(batch))
+		return call.ExecBatch(statement, newUpload(batch, s.windowBytes()))
 	}
 	if statement.Parameters == nil && parameters != nil {
 		if isEmpty, err := isEmptyJDBCBatch(call, statement); isEmpty || err != nil {
@@ -55,7 +55,8 @@ func oneRowOf(parameters messageSource) (values []*vector.Vector, batch messageS
 		}
 		messages = append(messages, next)
 		size += len(next.Header) + len(next.Body)
-		if size > maxParameterBytes {
+		// The rest of a batch stays with its client until the write is admitted.
+		if rows, _, _ := arrowio.Shape([]arrowio.Message{next}); rows > 1 || size > maxParameterBytes {
 			return nil, replay(messages, parameters), nil
 		}
 	}

@@ -27,13 +27,17 @@ type messageSource = func() (arrowio.Message, error)
 type upload struct {
 	source messageSource
 	reader *arrowio.Reader
+	// windowBytes is how much of the stream gRPC may hold.
+	windowBytes int64
 	// recording is charged for the recorded messages, and decoding for the reader's buffers.
 	recording, decoding *memory.Account
 	recorded            []arrowio.Message
 	overflowed          bool
 }
 
-func newUpload(source messageSource) *upload { return &upload{source: source} }
+func newUpload(source messageSource, windowBytes int64) *upload {
+	return &upload{source: source, windowBytes: windowBytes}
+}
 
 // Rewind implements session.Upload.
 func (u *upload) Rewind(account *memory.Account) (_ []types.Field, err error) {
@@ -41,6 +45,9 @@ func (u *upload) Rewind(account *memory.Account) (_ []types.Field, err error) {
 		return nil, session.ErrCannotRewind
 	}
 	if u.recording == nil {
+		if err := account.Reserve(u.windowBytes); err != nil {
+			return nil, err
+		}
 		u.recording = account.Child()
 	} else {
 		u.decoding.Close()

@@ -1,6 +1,10 @@
 package pipeline
 
-import "github.com/shearwater-sql/shearwater/internal/fault"
+import (
+	"slices"
+
+	"github.com/shearwater-sql/shearwater/internal/fault"
+)
 
 // maxBufferedPerWorker bounds the output that waits for an earlier morsel or for the client;
 // beyond it, Send applies backpressure. It is enough for a worker to finish a typical morsel out
@@ -23,6 +27,24 @@ type reorderBuffer struct {
 	pending    map[int64]*morselOutputs
 	bytes      int64
 	delivering bool
+	sleepers   []sleeper
+}
+
+// A sleeper is a worker that waits until isDue is true.
+type sleeper struct {
+	isDue func() bool
+	wake  chan<- struct{}
+}
+
+// wakeSleepers wakes only those who can go on, since there may be one for each core.
+func (b *reorderBuffer) wakeSleepers() {
+	b.sleepers = slices.DeleteFunc(b.sleepers, func(s sleeper) bool {
+		if !s.isDue() {
+			return false
+		}
+		s.wake <- struct{}{}
+		return true
+	})
 }
 
 type morselOutputs struct {
@@ -51,7 +73,11 @@ func (b *reorderBuffer) discardPending() {
 // AwaitTurn waits until all earlier morsels are finished. From then until its
 // morsel ends, the worker is the only one past this call.
 func (w *Worker) AwaitTurn() error {
-	w.deliverUntil(func(*pipeline) {}, func(p *pipeline) bool { return p.head == w.morsel })
+	if w.turn != w.morsel {
+		w.deliverUntil(func(*pipeline) {}, func(p *pipeline) bool { return p.head == w.morsel })
+		w.turn = w.morsel
+		w.traceTurn()
+	}
 	return w.Yield()
 }
 
@@ -62,12 +88,12 @@ func (w *Worker) InOrder(step func()) error {
 	if err := w.Yield(); err != nil {
 		return err
 	}
-	step()
+	w.traceStep(step)
 	p := w.pipeline
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.stepped = w.morsel + 1
-	p.changed.Broadcast()
+	p.wakeSleepers()
 	return nil
 }
 
@@ -109,11 +135,18 @@ func (w *Worker) markFinished() {
 // or an earlier morsel fails. It may leave the worker without a core.
 func (w *Worker) deliverUntil(change func(*pipeline), ready func(*pipeline) bool) {
 	p := w.pipeline
+	isDue := func() bool { return ready(p) || p.firstFailed.Load() < w.morsel }
 	p.mu.Lock()
 	change(p)
-	for w.deliverReady(); !ready(p) && p.firstFailed.Load() >= w.morsel; w.deliverReady() {
+	for w.deliverReady(); !isDue(); w.deliverReady() {
+		if w.wake == nil {
+			w.wake = make(chan struct{}, 1)
+		}
+		p.sleepers = append(p.sleepers, sleeper{isDue, w.wake})
+		p.mu.Unlock()
 		w.core.release()
-		p.changed.Wait()
+		<-w.wake
+		p.mu.Lock()
 	}
 	p.mu.Unlock()
 }
@@ -145,7 +178,7 @@ func (w *Worker) deliverReady() {
 		default:
 			return
 		}
-		p.changed.Broadcast()
+		p.wakeSleepers()
 	}
 }
 

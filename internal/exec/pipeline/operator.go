@@ -25,8 +25,8 @@ import (
 type Operator func(out Sink) error
 
 // A Sink prepares a worker to receive rows. It is called once for each worker of each pipeline
-// that pushes to it, on that worker's goroutine, so concurrently. Pipelines never overlap: state
-// that is indexed by Worker.Index needs no lock.
+// that pushes to it, on that worker's goroutine, so concurrently. Those pipelines never overlap,
+// and a worker ends before another takes its index: state that is indexed by Worker.Index needs no lock.
 type Sink func(w *Worker) Push
 
 // Push delivers a batch of at least one row and at most Query.BatchRows. The

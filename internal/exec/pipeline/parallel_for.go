@@ -12,6 +12,9 @@ import (
 // returns the error of the lowest task that failed. The helper argument identifies the
 // goroutine: it is below Query.Workers, and 0 for the worker itself.
 func (w *Worker) ParallelFor(tasks int, run func(task, helper int) error) error {
+	if w.Trace != nil {
+		return w.traceParallelFor(tasks, run)
+	}
 	errs := make([]error, tasks)
 	var next atomic.Int64
 	var unfinished sync.WaitGroup

@@ -20,6 +20,8 @@ var errAbandoned = errors.New("morsel abandoned")
 // A pipeline is the state that the workers of one Query.Run share.
 type pipeline struct {
 	query   *Query
+	source  Source
+	out     Sink
 	first   int64 // the query's number for morsel 0
 	morsels int64
 	taken   atomic.Int64
@@ -32,9 +34,12 @@ type pipeline struct {
 	// error is the one that a single worker would have met.
 	firstFailed atomic.Int64
 
-	mu      sync.Mutex
-	changed sync.Cond
-	err     error // of morsel firstFailed
+	crew crew
+	// trace is nil unless the query has a Trace.
+	trace *pipelineTrace
+
+	mu  sync.Mutex
+	err error // of morsel firstFailed
 	// stepped is the morsel after the last whose InOrder step is done.
 	stepped int64
 	reorderBuffer
@@ -43,23 +48,28 @@ type pipeline struct {
 // Run runs one pipeline to its end: morsels of source, pushed to out. The calling goroutine is
 // the first worker. It must not be called from a worker.
 func (q *Query) Run(morsels int, source Source, out Sink) error {
-	p := &pipeline{query: q, first: q.morsels, morsels: int64(morsels)}
-	q.morsels += p.morsels
-	p.changed.L = &p.mu
+	return q.RunSized(morsels, 0, source, out)
+}
+
+// RunSized is Run for a source that knows about how much memory each worker will take.
+func (q *Query) RunSized(morsels int, workerBytes int64, source Source, out Sink) error {
+	p := &pipeline{query: q, source: source, out: out, morsels: int64(morsels), trace: q.tracePipeline(morsels)}
+	defer p.trace.end()
+	p.first = q.shared().morsels.Add(p.morsels) - p.morsels
+	p.crew.workerBytes = workerBytes
 	p.firstFailed.Store(math.MaxInt64)
 	p.dispatch, p.endDispatch = context.WithCancel(q.Context)
 	defer p.endDispatch()
 	ctx := q.Context // the function below may outlive this call
 	defer context.AfterFunc(ctx, func() { p.fail(-1, ctx.Err()) })()
 
-	var others sync.WaitGroup
-	for index := 1; index < min(q.Workers, morsels); index++ {
-		others.Go(func() { p.work(index, source, out) })
+	for morsels > 0 && p.dispatch.Err() == nil {
+		if !q.isBraked() {
+			p.runCrew()
+		} else if err := q.Brake.AwaitRelease(ctx); err != nil {
+			p.fail(-1, err)
+		}
 	}
-	if morsels > 0 {
-		p.work(0, source, out)
-	}
-	others.Wait()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -70,31 +80,37 @@ func (q *Query) Run(morsels int, source Source, out Sink) error {
 	return p.err
 }
 
-func (p *pipeline) work(index int, source Source, out Sink) {
-	w := &Worker{Query: p.query, Index: index, pipeline: p, morsel: -1, core: p.query.newCoreLease()}
+func (q *Query) isBraked() bool { return q.Brake != nil && q.Brake.IsOn() }
+
+// work is the life of one worker.
+func (p *pipeline) work(index int) {
+	w := &Worker{Query: p.query, Index: index, pipeline: p, morsel: -1, turn: -1, core: p.query.newCoreLease()}
 	if !w.core.acquire(p.dispatch.Done()) {
 		return
 	}
 	defer w.core.release()
-	if err := w.work(source, out); err != nil {
+	if err := w.work(); err != nil {
 		p.fail(w.morsel, err)
 	}
 }
 
-func (w *Worker) work(source Source, out Sink) (err error) {
+func (w *Worker) work() (err error) {
 	defer fault.Recover(&err)
+	defer w.traceCleanUp()
+	w.Memory = w.Query.Memory.ChildInChunks()
+	defer w.Memory.ReturnSpare()
 	defer w.cleanUp()
 	var produce func(morsel int) error
 	for w.takeMorsel() {
 		if produce == nil {
 			w.Arena = w.NewArena()
-			produce = source(w, out(w))
+			produce = w.pipeline.source(w, w.pipeline.out(w))
 		}
 		err := produce(int(w.morsel))
 		if err == nil || errors.Is(err, ErrEnough) {
 			err = w.finishMorsel(err)
 		}
-		if err != nil {
+		if err != nil || !w.pipeline.staysOn(w) {
 			return err
 		}
 	}
@@ -112,6 +128,7 @@ func (w *Worker) takeMorsel() bool {
 	}
 	w.morsel = next
 	w.inLastHook = false
+	w.traceMorsel()
 	return w.Yield() == nil
 }
 
@@ -131,6 +148,7 @@ func (w *Worker) finishMorsel(outcome error) error {
 	if outcome != nil {
 		w.pipeline.fail(w.morsel, outcome)
 	}
+	w.traceMorselEnd()
 	w.markFinished()
 	return outcome
 }
@@ -146,7 +164,7 @@ func (p *pipeline) failLocked(morsel int64, err error) {
 		p.firstFailed.Store(morsel)
 		p.err = err
 		p.endDispatch()
-		p.changed.Broadcast()
+		p.wakeSleepers()
 		p.endNeedlessWaits()
 	}
 }

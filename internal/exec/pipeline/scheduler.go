@@ -88,6 +88,8 @@ type coreLease struct {
 	lane  chan struct{}
 	held  bool
 	since time.Time
+	// spent is how long it held a core before since.
+	spent time.Duration
 }
 
 func (q *Query) newCoreLease() coreLease { return coreLease{query: q} }
@@ -120,7 +122,7 @@ func (c *coreLease) tryAcquire() bool {
 
 func (c *coreLease) take(enter func(semaphore chan struct{}) bool) bool {
 	lane := c.query.Lane
-	if lane == MainLane && time.Duration(c.query.coreTime.Load()) < expressTime {
+	if lane == MainLane && time.Duration(c.query.shared().coreTime.Load()) < expressTime {
 		lane = expressLane
 	}
 	c.lane = c.query.Scheduler.lanes[lane]
@@ -138,10 +140,20 @@ func (c *coreLease) take(enter func(semaphore chan struct{}) bool) bool {
 func (c *coreLease) release() {
 	if c.held {
 		c.held = false
-		c.query.coreTime.Add(int64(time.Since(c.since)))
+		held := time.Since(c.since)
+		c.spent += held
+		c.query.shared().coreTime.Add(int64(held))
 		c.query.Scheduler.cores <- struct{}{}
 		c.lane <- struct{}{}
 	}
+}
+
+// clock returns how long the lease has held a core in all.
+func (c *coreLease) clock() time.Duration {
+	if c.held {
+		return c.spent + time.Since(c.since)
+	}
+	return c.spent
 }
 
 // yield gives up the core if the time slice is over and others are waiting, and then queues for

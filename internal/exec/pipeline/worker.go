@@ -1,6 +1,9 @@
 package pipeline
 
 import (
+	"slices"
+
+	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 )
@@ -10,6 +13,8 @@ type Worker struct {
 	*Query
 	// Index is below Query.Workers, and unique among a pipeline's workers.
 	Index int
+	// Memory is the worker's part of the query's account. Its children may outlast the worker.
+	Memory *memory.Account
 	// Arena holds the batch in flight and what is computed from it. The source
 	// resets it between batches. An operator that pushes many batches for one that
 	// it receives does so under WithScratchArena.
@@ -17,11 +22,15 @@ type Worker struct {
 
 	pipeline    *pipeline
 	morsel      int64
+	turn        int64 // the last morsel for which AwaitTurn has returned
 	core        coreLease
+	wake        chan struct{}
+	strand      strand
 	inLastHook  bool // the morsel's last hook has begun
 	afterMorsel []func() error
 	deferred    []func()
 	spareArenas []*memory.Arena
+	onIdle      []func() error
 }
 
 // Morsel returns the number of the current morsel within the whole query. Rows
@@ -40,6 +49,9 @@ func (w *Worker) Progress() float64 {
 func (w *Worker) Yield() error {
 	if w.OnYield != nil {
 		w.OnYield()
+	}
+	if w.Index == 0 && w.pipeline.crew.yieldsLeft > 0 {
+		w.pipeline.sample(false)
 	}
 	w.core.yield(w.Context.Done())
 	return w.stopped()
@@ -85,6 +97,22 @@ func (w *Worker) NewArena() *memory.Arena {
 // AfterMorsel registers a hook to run at the end of each morsel, where a Sink that buffers rows
 // must flush them. Register it after preparing the next Sink.
 func (w *Worker) AfterMorsel(hook func() error) { w.afterMorsel = append(w.afterMorsel, hook) }
+
+// OnIdle registers a hook that moves buffered rows out of memory, for Shed. Register it after
+// preparing the next Sink.
+func (w *Worker) OnIdle(hook func() error) { w.onIdle = append(w.onIdle, hook) }
+
+// Shed runs the OnIdle hooks. A source calls it between batches, if it must wait long for the next
+// while other queries need memory.
+func (w *Worker) Shed() (err error) {
+	defer fault.Recover(&err)
+	for _, hook := range slices.Backward(w.onIdle) {
+		if err := w.WithScratchArena(hook); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Defer registers cleanUp to run when the worker ends, even by an error or a panic.
 func (w *Worker) Defer(cleanUp func()) { w.deferred = append(w.deferred, cleanUp) }

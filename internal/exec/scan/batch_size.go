@@ -1,6 +1,11 @@
 package scan
 
-import "github.com/shearwater-sql/shearwater/internal/types"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shearwater-sql/shearwater/internal/types"
+)
 
 const (
 	// A rowRange grows to at most maxGrowth batches, and only if the filter's columns take
@@ -10,6 +15,9 @@ const (
 	// Text that takes plainTextBytes a row is not all dictionary codes. Its string headers
 	// would outgrow both that cache and an arena's slabs.
 	plainTextBytes = 4
+	// A batch of wide rows takes about maxBatchBytes, or 1/batchesPerBudget of a worker's part of the budget.
+	maxBatchBytes    = 16 << 20
+	batchesPerBudget = 8
 )
 
 // An adaptiveBatchSize is how many rows the next rowRange takes. Each has a fixed cost in the
@@ -18,7 +26,7 @@ const (
 type adaptiveBatchSize struct{ rows, minRows, maxRows int }
 
 func (r *rowReader) newBatchSize(span span) adaptiveBatchSize {
-	rows := r.worker.BatchRows
+	rows := r.group.batchRows
 	size := adaptiveBatchSize{rows, rows, rows}
 	isLong := span.End-span.Start >= 3*int64(rows)
 	if r.enabled.adaptiveBatchSize && isLong && r.group.zoneMapBuilders == nil && r.group.hasNarrowFilter(span) {
@@ -48,4 +56,35 @@ func (s *adaptiveBatchSize) adapt(passed int) {
 	case passed <= s.minRows/3:
 		s.rows = min(2*s.rows, s.maxRows)
 	}
+}
+
+func (s *scan) batchBytes() int64 {
+	return min(maxBatchBytes, s.query.Memory.Limit()/int64(batchesPerBudget*s.query.Workers))
+}
+
+// chooseBatchRows returns how many of the row group's rows make a batch, by their size in the footer.
+func (g *rowGroup) chooseBatchRows() int {
+	var total int64
+	for _, source := range g.columns {
+		if source.Stored != nil {
+			total += g.footer().DecodedBytes(int(g.Index), source.Stored)
+		}
+	}
+	rowBytes := total/g.footers.RowGroups[g.id].Rows + 1
+	return int(min(max(g.batchBytes()/rowBytes, 1), int64(g.query.BatchRows)))
+}
+
+// workerBytes estimates the memory that a worker takes to read the largest of some row groups.
+func (s *scan) workerBytes(groups []*rowGroup) (bytes int64) {
+	if len(groups) == 0 {
+		return 0
+	}
+	size := func(g *rowGroup) int64 { return g.footer().RowGroups[g.Index].Bytes }
+	largest := slices.MaxFunc(groups, func(a, b *rowGroup) int { return cmp.Compare(size(a), size(b)) })
+	for _, column := range s.sources {
+		if stored := s.footers.Source(column, largest.File).Stored; stored != nil {
+			bytes += largest.footer().PageBytes(int(largest.Index), stored)
+		}
+	}
+	return bytes
 }

@@ -28,6 +28,10 @@ func (r *rowReader) load(w *rowRange, slots ...int) error {
 		return r.group.footer().RowBytes(int(r.group.Index), r.group.columns[slot].Stored)
 	}
 	slices.SortFunc(opened, func(a, b int) int { return cmp.Compare(size(b), size(a)) })
+	r.helpers = max(r.helpers, min(len(opened), r.worker.Workers)-1)
+	for len(r.arenas) <= r.helpers {
+		r.arenas = append(r.arenas, r.worker.NewArena())
+	}
 	return r.worker.ParallelFor(len(opened), func(task, helper int) error {
 		return r.read(w, opened[task], r.arenas[helper])
 	})

@@ -27,8 +27,10 @@ type rowReader struct {
 	group   *rowGroup
 	spans   []span
 	columns []*parquet.ColumnReader // by slot, opened when first needed
-	// arenas are the worker's, then one for each helper that it may borrow.
+	// arenas are the worker's, then one for each helper that it has had a use for.
 	arenas []*memory.Arena
+	// helpers is how many of those the current batch may have used.
+	helpers int
 }
 
 // A rowRange is consecutive rows of a row group, with a selection vector of those that have
@@ -53,9 +55,6 @@ func (s *scan) newRowReader(w *pipeline.Worker, push pipeline.Push) *rowReader {
 	}
 	for conjunct := range r.filters {
 		r.filters[conjunct].conjunct = conjunct
-	}
-	for len(r.arenas) < w.Workers {
-		r.arenas = append(r.arenas, w.NewArena())
 	}
 	w.Defer(func() {
 		r.closeColumns()
@@ -120,9 +119,10 @@ func (r *rowReader) readRows(start int64, n int, pending conjunctSet) (passed in
 	w := &rowRange{start: start, n: n, batch: &vector.Batch{Len: n, Columns: make([]*vector.Vector, len(r.sources))}}
 	err = r.readRange(w, pending)
 	passed = w.batch.Len
-	for _, arena := range r.arenas {
+	for _, arena := range r.arenas[:1+r.helpers] {
 		arena.Reset()
 	}
+	r.helpers = 0
 	return passed, err
 }
 
@@ -174,7 +174,7 @@ func (r *rowReader) readRange(w *rowRange, pending conjunctSet) error {
 
 // deliver reads the result's columns for the rows of w, and pushes them a batch at a time.
 func (r *rowReader) deliver(w *rowRange) error {
-	batch := r.worker.BatchRows
+	batch := r.group.batchRows
 	if w.batch.Len <= batch {
 		if err := r.load(w, r.delivered...); err != nil {
 			return err

@@ -151,7 +151,7 @@ func (s *scan) run(budget *prefetch.Budget, out pipeline.Sink) error {
 	morsels := s.makeMorsels(toRead)
 	s.report.morsels.Store(int64(len(morsels)))
 	s.access = s.chooseAccess(toRead, budget)
-	err = s.query.Run(len(morsels), func(w *pipeline.Worker, push pipeline.Push) func(int) error {
+	source := func(w *pipeline.Worker, push pipeline.Push) func(int) error {
 		reader := s.newRowReader(w, push)
 		return func(morsel int) error {
 			for _, part := range morsels[morsel] {
@@ -162,7 +162,8 @@ func (s *scan) run(budget *prefetch.Budget, out pipeline.Sink) error {
 			s.report.morselsDone.Add(1)
 			return nil
 		}
-	}, out)
+	}
+	err = s.query.RunSized(len(morsels), s.workerBytes(toRead), source, out)
 	s.access.stop()
 	// A file that changed under the scan explains any other failure.
 	return cmp.Or(closeAll(morsels), err)

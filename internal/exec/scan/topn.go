@@ -149,7 +149,7 @@ func (r *rowReader) skipRowGroup(g *rowGroup) error {
 
 // readUntilPruned reads a span, and checks it against the bound before each batch.
 func (r *rowReader) readUntilPruned(span span) error {
-	batchRows := int64(r.worker.BatchRows)
+	batchRows := int64(r.group.batchRows)
 	for start := span.Start; start < span.End; start += batchRows {
 		if err := r.worker.Yield(); err != nil {
 			return err

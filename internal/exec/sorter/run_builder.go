@@ -39,6 +39,7 @@ func (s *sortState) sink(w *pipeline.Worker) pipeline.Push {
 		s.builders[w.Index] = &runBuilder{sortState: s, held: s.account.Child()}
 	}
 	b, compute := s.builders[w.Index], w.Projection(s.values, s.columns)
+	w.OnIdle(func() error { return b.spill(w) })
 	var candidates func(*vector.Batch) (*vector.Batch, error)
 	if s.threshold != nil {
 		candidates = s.threshold.newFilter(w)

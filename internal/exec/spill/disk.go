@@ -17,18 +17,21 @@ const pageSize = 4 << 10
 type extent struct{ offset, length int64 }
 
 // end returns where the next extent may start.
-func (e extent) end() int64 { return e.offset + roundUp(e.length, pageSize) }
+func (e extent) end() int64 { return e.offset + e.size() }
+
+func (e extent) size() int64 { return roundUp(e.length, pageSize) }
 
 func roundUp[T int | int64](n, multiple T) T { return (n + multiple - 1) / multiple * multiple }
 
 // A disk allocates consecutive extents of one unlinked temporary file.
 type disk struct {
-	dir string
+	dir   string
+	quota *Quota
 
 	mu     sync.Mutex
 	file   *os.File
 	end    int64
-	live   int // extents not yet freed
+	live   int64 // the bytes of the extents not yet freed
 	closed bool
 }
 
@@ -56,8 +59,11 @@ func (d *disk) allocate(length int64) (_ *os.File, _ extent, err error) {
 		}
 	}
 	at := extent{d.end, length}
+	if err := d.quota.take(at.size()); err != nil {
+		return nil, extent{}, err
+	}
 	d.end = at.end()
-	d.live++
+	d.live += at.size()
 	return d.file, at, nil
 }
 
@@ -79,7 +85,7 @@ func writeFault(err error) error {
 		err = withPath.Err
 	}
 	const format = "the query does not fit in memory, and cannot write to the server's temporary directory: %w"
-	if errors.Is(err, syscall.ENOSPC) {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, errOverQuota) {
 		return fault.DiskFull.Errorf(format, err)
 	}
 	return fault.Exhausted.Errorf(format, err)
@@ -100,7 +106,10 @@ func (d *disk) free(extents []extent) {
 	if d.closed || len(extents) == 0 {
 		return
 	}
-	d.live -= len(extents)
+	for _, at := range extents {
+		d.live -= at.size()
+		d.quota.release(at.size())
+	}
 	if d.live == 0 {
 		d.end = 0
 		_ = d.file.Truncate(0)
@@ -121,7 +130,8 @@ func (d *disk) free(extents []extent) {
 func (d *disk) close() {
 	d.mu.Lock()
 	open := d.file != nil && !d.closed
-	d.closed = true
+	d.quota.release(d.live)
+	d.closed, d.live = true, 0
 	d.mu.Unlock()
 	if open {
 		_ = d.file.Close() // nothing in it is wanted

@@ -19,6 +19,8 @@ const (
 	// 1/headroomDivisor of the budget is kept for what cannot spill: pages being scanned,
 	// batches in flight and results that await the client.
 	headroomDivisor = 5
+	// Idle queries give way once queries hold 1/crowdedDivisor of the budget, well before others spill.
+	crowdedDivisor = 3
 	// A slice that doubles needs twice its size again while it is copied.
 	growthFactor = 2
 	// An operator does not spill less than 1/minSpillDivisor of the budget, or than
@@ -33,6 +35,8 @@ const (
 type Config struct {
 	// Dir holds the temporary file; empty means os.TempDir.
 	Dir string
+	// Quota limits the file, together with those of other spaces.
+	Quota *Quota
 	// Queries is the account of all running queries. It excludes cached data, which is evicted
 	// on demand.
 	Queries *memory.Account
@@ -49,7 +53,9 @@ type Space struct {
 }
 
 // NewSpace returns an empty space, which the caller must close.
-func NewSpace(config Config) *Space { return &Space{config: config, disk: disk{dir: config.Dir}} }
+func NewSpace(config Config) *Space {
+	return &Space{config: config, disk: disk{dir: config.Dir, quota: config.Quota}}
+}
 
 // Close frees all the space's files, whether or not they were closed.
 func (s *Space) Close() { s.disk.close() }
@@ -64,7 +70,7 @@ func (s *Space) Needed(held *memory.Account) bool {
 	if s.config.Threshold > 0 && bytes > s.config.Threshold {
 		return true
 	}
-	return bytes > s.minSpill() && growthFactor*bytes > s.room()
+	return bytes > s.minSpill() && growthFactor*bytes > s.Room()
 }
 
 // Fits reports whether an operator may load this many more bytes and still leave headroom. A
@@ -73,13 +79,21 @@ func (s *Space) Fits(bytes int64) bool {
 	if s.config.Threshold > 0 && bytes > max(s.config.Threshold, alwaysFitsBytes) {
 		return false
 	}
-	return bytes <= s.minSpill() || bytes <= s.room()/(1+growthFactor)
+	return bytes <= s.minSpill() || bytes <= s.Room()/(1+growthFactor)
 }
 
 func (s *Space) minSpill() int64 { return max(s.config.Queries.Limit()/minSpillDivisor, minSpillBytes) }
 
-// room returns the bytes that operators may yet take; it may be negative.
-func (s *Space) room() int64 {
+// Room returns the bytes that operators may yet take; it may be negative.
+func (s *Space) Room() int64 {
 	limit := s.config.Queries.Limit()
 	return limit - limit/headroomDivisor - s.config.Queries.Used()
+}
+
+// IsWantedBack reports whether a query that holds so many bytes, and is waiting for its client, should
+// move them to disk for the sake of others.
+func (s *Space) IsWantedBack(held int64) bool {
+	queries := s.config.Queries
+	all, limit := queries.Used(), queries.Limit()
+	return all > limit/crowdedDivisor && all-held > limit/minSpillDivisor || queries.IsAwaited()
 }

@@ -126,6 +126,7 @@ func (p *rowGroupBuilder) addAll(rows pipeline.Operator) (err error) {
 // sink returns the Push that passes batches to add in morsel order. Batches that arrive early are
 // copied and buffered.
 func (p *rowGroupBuilder) sink(w *pipeline.Worker) pipeline.Push {
+	w.OnIdle(func() error { return w.Send(pipeline.OrderedOutput{Deliver: p.flush, Discard: func() {}}) })
 	return func(batch *vector.Batch) error {
 		var held *memory.Arena
 		if !w.HasTurn() {
@@ -238,8 +239,7 @@ func (p *rowGroupBuilder) flush() error {
 // encode encodes a row group's columns in parallel, in a pipeline that runs beside the one that brings the
 // rows.
 func (p *rowGroupBuilder) encode(g *rowGroup) error {
-	q := &pipeline.Query{Context: p.ctx, Memory: p.query.Memory, Spill: p.query.Spill, Scheduler: p.query.Scheduler,
-		Workers: p.query.Workers}
+	q := p.query.Fork(p.ctx)
 	g.columns = make([]*parquet.Column, len(p.fields))
 	err := q.Run(len(p.fields), func(*pipeline.Worker, pipeline.Push) func(int) error {
 		return func(i int) (err error) {

@@ -1,0 +1,48 @@
+package session
+
+import (
+	"github.com/shearwater-sql/shearwater/internal/memory"
+)
+
+const (
+	// Large statements may take 1/planningDivisor of the budget while they are planned or queued.
+	planningDivisor = 4
+	// A statement that takes less than smallPlanBytes is neither held back nor charged, so that small
+	// ones such as CALL cancel work however short memory is.
+	smallPlanBytes = 256 << 10
+)
+
+// planningMemory is what a call's planning is charged to. A call keeps only its latest plan.
+type planningMemory struct {
+	call *Call
+	// pass is taken once, for the first large plan. A call that has a slot must not wait for another.
+	pass    *memory.Pass
+	charged int64
+}
+
+// Resize implements bind.Memory.
+func (m *planningMemory) Resize(bytes int64) (err error) {
+	c := m.call
+	if bytes < smallPlanBytes {
+		bytes = 0
+	}
+	if bytes <= m.charged {
+		c.account.Release(m.charged - bytes)
+		m.pass.Shrink(bytes)
+		m.charged = bytes
+		return nil
+	}
+	if m.pass == nil {
+		err = c.query.AwaitAdmission(func() (err error) {
+			m.pass, err = c.service.planning.Enter(c.ctx, bytes)
+			return err
+		})
+	}
+	if err == nil {
+		err = c.account.Reserve(bytes - m.charged)
+	}
+	if err == nil {
+		m.charged = bytes
+	}
+	return err
+}
