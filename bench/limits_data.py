@@ -22,6 +22,7 @@ LOGGED_FILES = 200_000
 VALUES = 100_000_000
 
 _MULTIPLIER, _MODULUS = 48_271, 1_000_003
+_KEYS = f"i AS id, i * {_MULTIPLIER} % {_MODULUS} AS n"
 _DIMENSIONS = 1536
 
 
@@ -44,13 +45,12 @@ class Folders:
 
     def numbers(self) -> Path:
         """Has many narrow rows."""
-        return self._folder("numbers", {"numbers.parquet": partial(_write_rows, NUMBERS, "")})
+        return self._folder("numbers", {"numbers.parquet": _write_numbers})
 
     def wide(self) -> Path:
         """Has rows of long lists, and rows of long text."""
-        documents = partial(_write_rows, DOCUMENTS, "repeat(md5(i::text), 64) AS body")
-        tables = {"embeddings.parquet": _write_embeddings, "documents.parquet": documents}
-        return self._folder("wide", tables)
+        tables = {"embeddings.parquet": _write_embeddings, "documents.parquet": _write_documents}
+        return self._folder("wide", {**tables})
 
     def columns(self) -> Path:
         """Has the same number of values in few columns and in many."""
@@ -66,10 +66,15 @@ class Folders:
         return self._folder("long-log", {"events": _write_long_log})
 
 
-def _write_rows(count: int, more: str, path: Path) -> None:
+def _write_numbers(path: Path) -> None:
     with duckdb.connect() as db:
-        sql = f"SELECT i AS id, i * {_MULTIPLIER} % {_MODULUS} AS n, {more} FROM range({count}) r(i)"
-        db.sql(sql).write_parquet(str(path))
+        db.sql(f"SELECT {_KEYS} FROM range({NUMBERS}) r(i)").write_parquet(str(path))
+
+
+def _write_documents(path: Path) -> None:
+    sql = f"SELECT {_KEYS}, repeat(md5(i::text), 64) AS body FROM range({DOCUMENTS}) r(i)"
+    with duckdb.connect() as db:
+        pq.write_table(db.sql(sql).to_arrow_table(), path, row_group_size=20_000)
 
 
 def _write_embeddings(path: Path) -> None:

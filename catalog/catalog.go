@@ -16,6 +16,7 @@
 //   - partition turns key=value folders into columns.
 //   - evolution lets files with different schemas form one table.
 //   - refresh keeps a listing up to date.
+//   - resident evicts the metadata of idle tables.
 //   - views stores the definitions of views.
 //   - system has the virtual tables, such as information_schema's.
 //   - delta and iceberg implement TableLog.
@@ -31,6 +32,7 @@ import (
 	"time"
 
 	"github.com/shearwater-sql/shearwater/catalog/refresh"
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/catalog/views"
 	"github.com/shearwater-sql/shearwater/internal/cache"
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -77,6 +79,7 @@ type Catalog struct {
 	schemas          map[string]*schemaRoot
 	views            map[string]*views.Log
 	historicalTables *historicalTables
+	residents        *resident.Set
 
 	// The rest differs between the catalogs that For, At and the With methods derive.
 	policy   Policy
@@ -88,8 +91,8 @@ type Catalog struct {
 // An environment is what all of a catalog's schemas and tables share.
 type environment struct {
 	Config
-	refresh refresh.Config
-	account *memory.Account
+	refresh   refresh.Config
+	residents *resident.Set
 }
 
 // Open returns the catalog of config. It fails only if config is invalid or Root cannot be
@@ -99,12 +102,12 @@ func Open(ctx context.Context, config Config) (*Catalog, error) {
 	if err := checkSchemaNames(slices.Sorted(maps.Keys(config.Schemas))); err != nil {
 		return nil, err
 	}
-	env := &environment{Config: config, account: config.Memory.Child(), refresh: refresh.Config{
+	env := &environment{Config: config, residents: resident.NewSet(config.Memory), refresh: refresh.Config{
 		Store: config.Store, MaxStaleness: cmp.Or(config.MaxStaleness, DefaultMaxStaleness), Background: ctx,
 	}}
 	c := &Catalog{
 		config: config, schemas: map[string]*schemaRoot{}, views: map[string]*views.Log{},
-		historicalTables: newHistoricalTables(),
+		historicalTables: newHistoricalTables(), residents: env.residents,
 	}
 	mount := func(schema, root string, named map[string]string) {
 		c.views[schema] = views.NewLog(env.refresh, root)

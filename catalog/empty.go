@@ -40,7 +40,7 @@ func (t *table) listEmptiness(ctx context.Context, watch storage.Watch) (refresh
 	if err != nil {
 		return nil, err
 	}
-	empty, err := listing.IsEmpty(ctx, watch, root, func() (bool, error) { return t.isLogEmpty(ctx) })
+	empty, err := listing.IsEmpty(ctx, watch, root, func() (bool, error) { return t.isLogEmpty(ctx, watch) })
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,15 @@ func (t *table) listEmptiness(ctx context.Context, watch storage.Watch) (refresh
 }
 
 // isLogEmpty reports whether the table's Delta log has no live table.
-func (t *table) isLogEmpty(ctx context.Context) (bool, error) {
+func (t *table) isLogEmpty(ctx context.Context, watch storage.Watch) (bool, error) {
+	if open := t.Formats[Delta]; t.probedLog == nil && open != nil {
+		t.probedLog = open(t.path)
+	}
+	if t.probedLog != nil && t.probedLog.IsLive(ctx, watch) {
+		if others, err := listing.FormatsBesideDelta(ctx, watch, t.path); others == nil && err == nil {
+			return false, nil
+		}
+	}
 	_, err := t.snapshot(ctx)
 	if fault.KindOf(err) == fault.NotFound {
 		return true, nil

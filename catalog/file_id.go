@@ -126,7 +126,7 @@ func (f File) identifyDeleted(ctx context.Context, hash io.Writer) error {
 // ReadDeletes reads the deleted rows of some files, several at once.
 func (s *Snapshot) ReadDeletes(ctx context.Context, files []int32) error {
 	files = slices.DeleteFunc(slices.Clone(files), func(file int32) bool { return s.Files[file].Deleted == nil })
-	return parallel.Each(ctx, len(files), footerReaders, func(ctx context.Context, i int) error {
+	return parallel.Each(ctx, len(files), s.footers.readers, func(ctx context.Context, i int) error {
 		_, err := s.Files[files[i]].Deleted(ctx)
 		return err
 	})

@@ -1,22 +1,16 @@
 package catalog
 
 import (
-	"context"
-	"slices"
-	"sync"
-	"sync/atomic"
-
 	"github.com/shearwater-sql/shearwater/catalog/evolution"
 	"github.com/shearwater-sql/shearwater/catalog/internal/memo"
-	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 )
 
 // Footers are those of a snapshot's files that have been read. They are immutable.
 //
-// A plain table needs them all to know its columns. For a table with a log, a footer
-// is read only when a query first fails to prune its file.
+// A plain table reads them all to know its columns, and keeps those that fit in memory. For a table
+// with a log, a footer is read only when a query first fails to prune its file.
 type Footers struct {
 	// Files are parallel to the snapshot's.
 	Files []Footer
@@ -24,6 +18,9 @@ type Footers struct {
 	RowGroups []RowGroup
 	// Rows and Bytes (compressed) are the totals of RowGroups.
 	Rows, Bytes int64
+
+	// outlines, unless nil, is parallel to Files. It has those of a plain table's footers that did not fit.
+	outlines []*parquet.File
 
 	bounds  memo.Map[*Column, *vector.Bounds]
 	sizes   memo.Map[*Column, int64]
@@ -49,8 +46,8 @@ type RowGroup struct {
 	FirstRow, Rows int64
 }
 
-func newFooters(files []Footer) *Footers {
-	f := &Footers{Files: files}
+func newFooters(files []Footer, outlines []*parquet.File) *Footers {
+	f := &Footers{Files: files, outlines: outlines}
 	for i := range files {
 		file := &files[i]
 		file.FirstRowGroup = int32(len(f.RowGroups))
@@ -111,69 +108,20 @@ func (f *Footers) ColumnBytes(c *Column) int64 {
 // MayFail reports whether some file holds a column in a type whose values may fail to convert.
 func (f *Footers) MayFail(c *Column) bool {
 	return f.mayFail.Get(c, func() bool {
-		return slices.ContainsFunc(f.RowGroups, func(group RowGroup) bool {
-			return f.Source(c, group.File).Compatibility() >= evolution.Cast
-		})
+		for i := range f.Files {
+			file := f.footerOrOutline(i)
+			if file != nil && len(file.RowGroups) > 0 &&
+				c.mapping.Source(file, int32(i)).Compatibility() >= evolution.Cast {
+				return true
+			}
+		}
+		return false
 	})
 }
 
-// A footerSet is a snapshot's footers, which only ever grow.
-type footerSet struct {
-	known atomic.Pointer[Footers]
-	// read and charge are nil if all are known from the start.
-	read   func(ctx context.Context, file File) (*parquet.File, error)
-	charge chargeFunc
-	// mu is held to replace known.
-	mu sync.Mutex
-}
-
-// KnownFooters returns the footers that have been read so far.
-func (s *Snapshot) KnownFooters() *Footers { return s.footers.known.Load() }
-
-// Footers returns the known footers, having read any that the given files lack. One that
-// cannot be read fails the call, except in a plain table, where it has an Err.
-func (s *Snapshot) Footers(ctx context.Context, files []int32) (*Footers, error) {
-	set := s.footers
-	known := s.KnownFooters()
-	if set.read == nil {
-		return known, nil
+func (f *Footers) footerOrOutline(file int) *parquet.File {
+	if f.outlines != nil && f.outlines[file] != nil {
+		return f.outlines[file]
 	}
-	missing := slices.DeleteFunc(slices.Clone(files), func(file int32) bool {
-		return known.Files[file].Parquet != nil
-	})
-	if len(missing) == 0 {
-		return known, nil
-	}
-	read := make([]*parquet.File, len(missing))
-	// Refund the footers that are not kept, because another file failed or another query was first.
-	defer func() {
-		for _, footer := range read {
-			set.charge.refund(footer.Footprint())
-		}
-	}()
-	err := parallel.Each(ctx, len(missing), footerReaders, func(ctx context.Context, i int) error {
-		footer, err := set.read(ctx, s.Files[missing[i]])
-		if err == nil {
-			err = set.charge(footer.Footprint())
-		}
-		if err == nil {
-			read[i] = footer
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-
-	set.mu.Lock()
-	defer set.mu.Unlock()
-	grown := slices.Clone(s.KnownFooters().Files)
-	for i, file := range missing {
-		if grown[file].Parquet == nil {
-			grown[file].Parquet, read[i] = read[i], nil
-		}
-	}
-	known = newFooters(grown)
-	set.known.Store(known)
-	return known, nil
+	return f.Files[file].Parquet
 }

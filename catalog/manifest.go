@@ -3,10 +3,9 @@ package catalog
 import (
 	"context"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
-
 	"github.com/shearwater-sql/shearwater/catalog/evolution"
 	"github.com/shearwater-sql/shearwater/catalog/listing"
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
@@ -33,6 +32,10 @@ type TableLog interface {
 	Current(ctx context.Context, store storage.Store) (*Manifest, error)
 	// PinVersion, called first of all, has Current return that version for the newest.
 	PinVersion(version int64)
+	// SetMemory, called before Current, has the log charge all that it keeps to memory.
+	SetMemory(memory *resident.Part)
+	// IsLive reports whether the table certainly exists, without replaying its history. It watches as Current does.
+	IsLive(ctx context.Context, store storage.Store) bool
 }
 
 // A Manifest is one version of a table, as its log describes it. It is immutable.
@@ -41,24 +44,10 @@ type Manifest struct {
 	TableID string
 	Version int64
 	Columns []SchemaField
-	Files   []Entry
-	// StatisticsBytes is the memory in which the log keeps what it knows of their values.
-	StatisticsBytes int64
+	Files   []File
 	// Mirrors are the other formats in which the table's writers keep a copy of its log.
 	Mirrors []TableFormat
 }
 
 // A SchemaField is a column, or a part of one, as a log defines it.
 type SchemaField = evolution.Field
-
-// An Entry is a data file of a Manifest.
-type Entry struct {
-	// Path is one that the table's store accepts.
-	Path string
-	Size int64
-	// Rows counts deleted rows too, and is negative if it is not known.
-	Rows int64
-	// Deleted, unless nil, reads the numbers of the file's rows that are no longer
-	// in the table. The result is remembered while this version is in use.
-	Deleted func(ctx context.Context) (*roaring64.Bitmap, error)
-}

@@ -1,89 +1,47 @@
 package catalog
 
 import (
-	"sync"
-
-	"github.com/dustin/go-humanize"
+	"unsafe"
 
 	"github.com/shearwater-sql/shearwater/catalog/evolution"
 	"github.com/shearwater-sql/shearwater/catalog/listing"
-	"github.com/shearwater-sql/shearwater/internal/fault"
-	"github.com/shearwater-sql/shearwater/internal/memory"
-	"github.com/shearwater-sql/shearwater/internal/parquet"
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 )
 
-// budgetDivisor limits the metadata of all tables to that part of the memory budget, so
-// that a huge table cannot leave queries of the others without memory.
-const budgetDivisor = 2
+// loggedFileBytes is what a snapshot takes for each file of a manifest, besides its footer.
+const loggedFileBytes = int64(unsafe.Sizeof(File{}) + unsafe.Sizeof(Footer{}))
 
-// fileBytes returns the memory that a file's metadata takes. Its footer may be nil.
-func fileBytes(path string, footer *parquet.File) int64 {
-	return listing.BytesPerFile + 2*int64(len(path)) + footer.Footprint()
-}
+// listedFileBytes returns what a plain table takes for a file, besides its footer.
+func listedFileBytes(path string) int64 { return listing.BytesPerFile + 2*int64(len(path)) }
 
-// checkMemory refuses a table that would take more than all tables may.
-func (t *table) checkMemory(bytes int64) error {
-	if limit := t.account.Limit() / budgetDivisor; bytes > limit {
-		return fault.Exhausted.Errorf("table %q has too many files, row groups or deleted rows: "+
-			"what is known of all tables' files may take %s; raise --memory-limit, or merge small files",
-			t.name, humanize.IBytes(uint64(limit)))
+// Residents returns the set that holds the tables' metadata within the memory budget.
+func (c *Catalog) Residents() *resident.Set { return c.residents }
+
+// Pin keeps the table's metadata from being evicted until unpin is called. Evicting it would free
+// nothing while a statement has the snapshot.
+func (s *Snapshot) Pin() (unpin func()) {
+	if s.resident == nil {
+		return func() {}
 	}
-	return nil
+	return s.resident.Pin()
 }
 
-// charge reserves bytes in one of the table's accounts, or releases them if they are negative.
-func (t *table) charge(account *memory.Account, bytes int64) error {
-	if bytes <= 0 {
-		account.Release(-bytes)
-		return nil
-	}
-	if err := t.checkMemory(t.environment.account.Used() + bytes); err != nil {
-		return err
-	}
-	return account.Reserve(bytes)
+// renewLazyMemory returns the part that is charged for what a new snapshot reads after it is taken.
+// The last snapshot's ends.
+func (t *table) renewLazyMemory() *resident.Part {
+	part := t.resident.NewPart()
+	t.lazyMemory.Swap(part).Close()
+	return part
 }
 
-// setCharge sets what the table is charged to bytes, for a snapshot that replaces the last.
-func (t *table) setCharge(bytes int64) error {
-	t.lazy.end()
-	return t.charge(t.account, bytes-t.account.Used())
-}
+// evict forgets all that is known of a table, unless it is being listed.
+func (t *table) evict() { t.snapshots.TryDiscard(t.dropCaches) }
 
-// A chargeFunc charges for the footers and deleted rows that a snapshot reads after it was taken.
-type chargeFunc func(bytes int64) error
-
-func (c chargeFunc) refund(bytes int64) { _ = c(-bytes) }
-
-// A lazyAccount is the account behind a snapshot's chargeFunc. It ends when a newer snapshot is taken.
-type lazyAccount struct {
-	mu      sync.Mutex
-	account *memory.Account // nil once it has ended
-}
-
-func (l *lazyAccount) end() {
-	if l != nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.account.Close()
-		l.account = nil
-	}
-}
-
-// newLazyCharger returns the chargeFunc of a new snapshot. It counts until the next setCharge.
-func (t *table) newLazyCharger() chargeFunc {
-	l := &lazyAccount{account: t.account.Child()}
-	t.lazy = l
-	return func(bytes int64) error {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		return t.charge(l.account, bytes)
-	}
-}
-
-// dropCaches releases all that is cached of a table, such as one that does not fit in memory.
+// dropCaches releases all that is cached of a table.
 func (t *table) dropCaches() {
 	t.previous, t.files, t.log = nil, nil, nil
 	t.unifier = evolution.Unifier{Memory: t.Memory}
-	t.lazy.end()
-	t.account.Release(t.account.Used())
+	t.lazyMemory.Load().Close()
+	// Shrinking cannot fail.
+	_, _ = t.filesMemory.Resize(0), t.logMemory.Resize(0)
 }

@@ -15,16 +15,13 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
-const (
-	// footerReaders is how many footers are read at once.
-	footerReaders = 64
-	// pendingTimeout is how long a new file may lack a footer.
-	pendingTimeout = time.Minute
-)
+// pendingTimeout is how long a new file may lack a footer.
+const pendingTimeout = time.Minute
 
 // A cachedFile is the footer of a plain table's file, or why it has none, as of its last reading.
 type cachedFile struct {
 	object storage.Object
+	// footer is only an outline if there was no room for the whole.
 	footer *parquet.File
 	err    error
 	// ignored means that it is not data.
@@ -120,7 +117,7 @@ func (t *table) plainSnapshot(
 	}
 	s := t.previous
 	if s == nil || s.Manifest != nil || s.commonSchema != common ||
-		!slices.EqualFunc(footers, s.KnownFooters().Files, sameFooter) {
+		!s.KnownFooters().areOf(footers) {
 		s, err = t.newPlainSnapshot(ctx, ready, footers, common)
 		if err != nil {
 			return v, err
@@ -138,10 +135,15 @@ func (t *table) plainSnapshot(
 	return v, nil
 }
 
-// sameFooter reports whether two footers are of one version of one file. Errors are compared
-// by their text, which names the file.
-func sameFooter(a, b Footer) bool {
-	return a.Parquet == b.Parquet && (a.Parquet != nil || a.Err.Error() == b.Err.Error())
+// areOf reports whether f was made from these footers or outlines. Errors are compared by their text,
+// which names the file.
+func (f *Footers) areOf(files []Footer) bool {
+	for i, file := range files[:min(len(files), len(f.Files))] {
+		if file.Parquet != f.footerOrOutline(i) || file.Parquet == nil && file.Err.Error() != f.Files[i].Err.Error() {
+			return false
+		}
+	}
+	return len(files) == len(f.Files)
 }
 
 // readFooters returns the cache entry of each file, having read those that are new,
@@ -168,12 +170,12 @@ func (t *table) readFooters(ctx context.Context, listed []listing.File) ([]*cach
 		}
 		known[i] = file
 		file.generation = t.generation
-		bytes += fileBytes(object.Path, file.footer)
+		bytes += listedFileBytes(object.Path) + file.footer.Footprint()
 	}
 	if len(t.files) > len(listed) {
 		maps.DeleteFunc(t.files, func(_ string, file *cachedFile) bool { return file.generation != t.generation })
 	}
-	err := t.setCharge(bytes)
+	err := t.filesMemory.Resize(bytes)
 	if err == nil {
 		err = t.readEach(ctx, unread)
 	}
@@ -184,9 +186,13 @@ func (t *table) readFooters(ctx context.Context, listed []listing.File) ([]*cach
 }
 
 func (t *table) readEach(ctx context.Context, files []*cachedFile) error {
-	err := parallel.Each(ctx, len(files), footerReaders, func(ctx context.Context, i int) error {
+	err := parallel.Each(ctx, len(files), footerReaders(t.Memory), func(ctx context.Context, i int) error {
 		t.read(ctx, files[i])
-		return t.charge(t.account, files[i].footer.Footprint())
+		if files[i].footer == nil || t.filesMemory.TryAdd(files[i].footer.Footprint()) {
+			return nil
+		}
+		files[i].footer = files[i].footer.Outline()
+		return t.filesMemory.Add(files[i].footer.Footprint())
 	})
 	// A read that was cancelled has only recorded that.
 	return cmp.Or(err, ctx.Err())

@@ -36,11 +36,10 @@ func (t *table) newPlainSnapshot(
 		return nil, err
 	}
 
-	s := newSnapshot(t.name, t.path, footers)
+	s := t.snapshotOfFooters(footers)
 	s.commonSchema = common
-	s.Rows, s.Bytes = s.KnownFooters().Rows, s.KnownFooters().Bytes
 	for i, file := range files {
-		s.Files[i] = File{Path: file.Object.Path, Size: file.Object.Size}
+		s.Files[i] = File{Path: file.Object.Path, Size: file.Object.Size, Rows: -1}
 	}
 	s.setColumns(fields)
 	for i, key := range keys {
@@ -48,6 +47,37 @@ func (t *table) newPlainSnapshot(
 	}
 	s.logTypeChanges(t.previous)
 	return s, nil
+}
+
+// snapshotOfFooters returns a snapshot that has only its footers and its size. It reads those that are
+// outlines again when they are needed.
+func (t *table) snapshotOfFooters(footers []Footer) *Snapshot {
+	var outlines []*parquet.File
+	var rows, bytes int64
+	for i, footer := range footers {
+		if footer.Parquet == nil {
+			continue
+		}
+		for _, group := range footer.Parquet.RowGroups {
+			rows, bytes = rows+group.Rows, bytes+group.Bytes
+		}
+		if footer.Parquet.IsOutline() {
+			if outlines == nil {
+				outlines = make([]*parquet.File, len(footers))
+			}
+			outlines[i], footers[i].Parquet = footer.Parquet, nil
+		}
+	}
+	s := t.newSnapshot(make([]File, len(footers)), newFooters(footers, outlines))
+	s.Rows, s.Bytes = rows, bytes
+	if outlines != nil {
+		t.readLazily(s, t.renewLazyMemory(), func(ctx context.Context, file int32) (*parquet.File, error) {
+			return outlines[file].Whole(ctx)
+		})
+	} else {
+		t.lazyMemory.Load().Close()
+	}
+	return s
 }
 
 // plainFields returns a plain table's columns, and the index among them of each key. Those of
@@ -84,7 +114,7 @@ func (t *table) plainFields(
 		fields[i].Origin = evolution.FromConfig
 	}
 	for k, key := range keys {
-		if err := key.Define(fields, keyAt[k], storedTypes[k], common); err != nil {
+		if err := key.Define(ctx, fields, keyAt[k], storedTypes[k], common); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/shearwater-sql/shearwater/catalog/listing"
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/internal/ident"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/internal/types"
@@ -40,6 +41,7 @@ type Snapshot struct {
 	root         string          // the table's path
 	commonSchema *parquet.Schema // that of a plain table's _common_metadata, or nil
 	leftovers    []string        // the paths of those Omitted that may hold rows
+	resident     *resident.Entry // nil for a snapshot of no catalog
 	ids          *fileIDs
 	footers      *footerSet
 	stale        *atomic.Bool
@@ -48,19 +50,22 @@ type Snapshot struct {
 
 // A File is one of a table's data files.
 type File struct {
+	// Path is one that the table's store accepts.
 	Path string
 	Size int64
+	// Rows counts deleted rows too. It is negative if only the footer says.
+	Rows int64
 	// Deleted, unless nil, returns the numbers of the file's rows that are no longer
 	// in the table. The caller must not change them.
 	Deleted func(ctx context.Context) (*roaring64.Bitmap, error)
 }
 
-func newSnapshot(name, root string, footers []Footer) *Snapshot {
+func (t *table) newSnapshot(files []File, footers *Footers) *Snapshot {
 	s := &Snapshot{
-		Name: name, Files: make([]File, len(footers)),
-		root: root, ids: new(fileIDs), footers: new(footerSet), stale: new(atomic.Bool),
+		Name: t.name, Files: files,
+		root: t.path, resident: t.resident, ids: new(fileIDs), footers: new(footerSet), stale: new(atomic.Bool),
 	}
-	s.footers.known.Store(newFooters(footers))
+	s.footers.known.Store(footers)
 	s.filename = sync.OnceValue(s.newFilenameColumn)
 	return s
 }

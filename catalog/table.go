@@ -9,7 +9,7 @@ import (
 	"github.com/shearwater-sql/shearwater/catalog/evolution"
 	"github.com/shearwater-sql/shearwater/catalog/listing"
 	"github.com/shearwater-sql/shearwater/catalog/refresh"
-	"github.com/shearwater-sql/shearwater/internal/memory"
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
@@ -27,8 +27,13 @@ type table struct {
 	emptiness     *refresh.Refresher[bool]
 	// wasPlain means that the last listing found no log, so the next need not look for one first.
 	wasPlain atomic.Bool
-	account  *memory.Account
-	lister   *listing.Lister
+	resident *resident.Entry
+	// These are charged for the files and footers, for the log, and for what previous has read since it was taken.
+	filesMemory, logMemory *resident.Part
+	lazyMemory             atomic.Pointer[resident.Part]
+	// probedLog is used only by the listings of emptiness.
+	probedLog TableLog
+	lister    *listing.Lister
 
 	// The rest is used only by the listings of snapshots, which calls them one at a time.
 	previous *Snapshot // the last that succeeded
@@ -40,8 +45,6 @@ type table struct {
 	loggedOmissions map[listing.Omission]bool
 	format          TableFormat
 	log             TableLog
-	// lazy is charged for what previous has read since it was taken.
-	lazy *lazyAccount
 }
 
 // An expiringSnapshot is a snapshot that may go out of date without any change in storage.
@@ -54,14 +57,19 @@ type expiringSnapshot struct {
 func newTable(env *environment, name TableName, path string) *table {
 	t := &table{
 		environment: env, name: name.String(), path: path,
-		namedFormat: env.TableFormats[name.String()], account: env.account.Child(),
+		namedFormat: env.TableFormats[name.String()],
 	}
+	t.resident = env.residents.NewEntry(t.name, t.evict)
+	t.filesMemory, t.logMemory = t.resident.NewPart(), t.resident.NewPart()
 	t.lister = &listing.Lister{
-		Store: env.Store, Table: t.name, ReadAll: t.namedFormat == Parquet, CheckMemory: t.checkMemory,
+		Store: env.Store, Table: t.name, ReadAll: t.namedFormat == Parquet, CheckMemory: t.resident.Check,
 	}
 	t.unifier.Memory = env.Memory
 	t.snapshots = refresh.New(env.refresh, t.list, func(v expiringSnapshot, err error) bool {
-		return err == nil && !v.snapshot.stale.Load() && (v.expires.IsZero() || time.Now().Before(v.expires))
+		if err != nil {
+			return errors.Is(err, resident.ErrTooLarge) // finding that out again would take long
+		}
+		return !v.snapshot.stale.Load() && (v.expires.IsZero() || time.Now().Before(v.expires))
 	})
 	onDemand := env.refresh
 	onDemand.Background = nil
@@ -73,6 +81,7 @@ func (t *table) snapshot(ctx context.Context) (*Snapshot, error) {
 	if t.conflict != nil {
 		return nil, t.conflict
 	}
+	t.resident.Touch()
 	v, err := t.snapshots.Get(ctx)
 	return v.snapshot, err
 }
@@ -86,7 +95,9 @@ func (t *table) invalidate() {
 // close releases the memory of a table that is gone. Queries that have it may still finish.
 func (t *table) close() {
 	t.invalidate()
-	t.account.Close()
+	t.filesMemory.Close()
+	t.logMemory.Close()
+	t.lazyMemory.Load().Close()
 }
 
 // list detects the table's format, and returns the listing that its snapshots come from.

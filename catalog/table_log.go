@@ -14,10 +14,13 @@ import (
 
 	"github.com/shearwater-sql/shearwater/catalog/evolution"
 	"github.com/shearwater-sql/shearwater/catalog/listing"
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/internal/storage"
+	"github.com/shearwater-sql/shearwater/internal/types"
+	"github.com/shearwater-sql/shearwater/internal/vector"
 )
 
 var errUnrecognized = fault.Unsupported.Errorf(
@@ -34,6 +37,7 @@ func (t *table) currentManifest(ctx context.Context, watch storage.Watch, format
 			return nil, format.UnsupportedError(t.name, t.path)
 		}
 		t.log, t.format = open(t.path), format
+		t.log.SetMemory(t.logMemory)
 		t.files = nil
 		if t.pinnedVersion != nil {
 			t.log.PinVersion(*t.pinnedVersion)
@@ -83,6 +87,9 @@ func (t *table) readLog(ctx context.Context, watch storage.Watch, format TableFo
 	} else {
 		manifest, err = t.currentManifest(ctx, watch, format)
 	}
+	if fault.KindOf(err) == fault.Exhausted {
+		t.dropCaches()
+	}
 	switch {
 	case err != nil:
 		return expiringSnapshot{}, err
@@ -111,35 +118,32 @@ func (t *table) readLog(ctx context.Context, watch storage.Watch, format TableFo
 func (t *table) newLogSnapshot(ctx context.Context, manifest *Manifest) (*Snapshot, error) {
 	columns := evolution.NewMatcher(manifest.Columns)
 	footers := inheritFooters(t.previous, manifest, columns)
-	bytes := manifest.StatisticsBytes
-	for i, entry := range manifest.Files {
-		bytes += fileBytes(entry.Path, footers[i].Parquet)
+	var bytes, fileBytes int64
+	for i, file := range manifest.Files {
+		bytes += loggedFileBytes + footers[i].Parquet.Footprint()
+		fileBytes += file.Size
 	}
-	if err := t.setCharge(bytes); err != nil {
+	memory := t.renewLazyMemory()
+	if err := t.filesMemory.Resize(bytes); err != nil {
 		return nil, err
 	}
-	charge := t.newLazyCharger()
-	s := newSnapshot(t.name, t.path, footers)
-	s.Manifest = manifest
-	for i, entry := range manifest.Files {
-		s.Files[i] = File{Path: entry.Path, Size: entry.Size, Deleted: readOnce(entry.Deleted, charge)}
-		s.Bytes += entry.Size
-	}
-	s.footers.charge = charge
+	s := t.newSnapshot(withDeletesCached(manifest.Files, memory), newFooters(footers, nil))
+	s.Manifest, s.Bytes = manifest, fileBytes
 	isSuperseded := t.supersededCheck(manifest)
-	s.footers.read = func(ctx context.Context, file File) (*parquet.File, error) {
-		footer, err := t.readLogFileFooter(ctx, file, columns)
+	t.readLazily(s, memory, func(ctx context.Context, file int32) (*parquet.File, error) {
+		footer, err := t.readLogFileFooter(ctx, manifest.Files[file], columns)
 		if errors.Is(err, fs.ErrNotExist) && isSuperseded(ctx) {
-			return nil, storage.ChangedError(storage.Object{Path: file.Path})
+			return nil, storage.ChangedError(storage.Object{Path: manifest.Files[file].Path})
 		}
 		return footer, err
-	}
+	})
 	s.estimateRows(ctx)
 	fields := slices.Clone(manifest.Columns)
 	for i := range fields {
 		fields[i].Origin = evolution.FromLog
 	}
 	s.setColumns(fields)
+	chargeFileBounds(s.Columns, memory)
 	s.logTypeChanges(t.previous)
 	return s, nil
 }
@@ -153,7 +157,10 @@ func (t *table) supersededCheck(manifest *Manifest) func(context.Context) bool {
 	open := t.Formats[t.format]
 	return func(ctx context.Context) bool {
 		once.Do(func() {
-			now, err := open(t.path).Current(context.WithoutCancel(ctx), t.Store)
+			log, memory := open(t.path), t.residents.NewEntry(t.name, func() {}).NewPart()
+			defer memory.Close()
+			log.SetMemory(memory)
+			now, err := log.Current(context.WithoutCancel(ctx), t.Store)
 			if err == nil {
 				superseded = now == nil || now.TableID != manifest.TableID || now.Version != manifest.Version
 			}
@@ -209,13 +216,15 @@ func (t *table) readLogFileFooter(
 // estimateRows sets s.Rows from the log's counts. It reads the largest file's footer as a
 // sample, for files that have no count and for the optimizer.
 func (s *Snapshot) estimateRows(ctx context.Context) {
-	if len(s.Files) > 0 && len(s.KnownFooters().RowGroups) == 0 {
+	sample := s.KnownFooters()
+	if len(s.Files) > 0 && len(sample.RowGroups) == 0 {
 		largest := slices.MaxFunc(s.Files, func(a, b File) int { return cmp.Compare(a.Size, b.Size) })
 		index := slices.IndexFunc(s.Files, func(f File) bool { return f.Path == largest.Path })
 		// If it is damaged, the queries that need it will say so.
-		_, _ = s.Footers(ctx, []int32{int32(index)})
+		if read, err := s.Footers(ctx, []int32{int32(index)}); err == nil {
+			sample = read
+		}
 	}
-	sample := s.KnownFooters()
 	for _, entry := range s.Manifest.Files {
 		if entry.Rows >= 0 {
 			s.Rows += entry.Rows
@@ -228,12 +237,22 @@ func (s *Snapshot) estimateRows(ctx context.Context) {
 // A deletedRowsFunc reads the numbers of a file's deleted rows.
 type deletedRowsFunc = func(context.Context) (*roaring64.Bitmap, error)
 
-// readOnce returns read with its first result cached and charged for. It does not cache a
-// failure, which may be one query's cancellation.
-func readOnce(read deletedRowsFunc, charge chargeFunc) deletedRowsFunc {
-	if read == nil {
-		return nil
+// withDeletesCached returns files, whose deleted rows are read only once while memory has room for them.
+func withDeletesCached(files []File, memory *resident.Part) []File {
+	if !slices.ContainsFunc(files, func(file File) bool { return file.Deleted != nil }) {
+		return files
 	}
+	files = slices.Clone(files)
+	for i, file := range files {
+		if file.Deleted != nil {
+			files[i].Deleted = readOnce(file.Deleted, memory)
+		}
+	}
+	return files
+}
+
+// readOnce does not cache a failure, which may be one query's cancellation.
+func readOnce(read deletedRowsFunc, memory *resident.Part) deletedRowsFunc {
 	var known atomic.Pointer[roaring64.Bitmap]
 	return func(ctx context.Context) (*roaring64.Bitmap, error) {
 		if rows := known.Load(); rows != nil {
@@ -243,13 +262,28 @@ func readOnce(read deletedRowsFunc, charge chargeFunc) deletedRowsFunc {
 		if err != nil {
 			return nil, err
 		}
-		bytes := int64(rows.GetSizeInBytes())
-		if err := charge(bytes); err != nil {
-			return nil, err
+		if bytes := int64(rows.GetSizeInBytes()); memory.TryAdd(bytes) && !known.CompareAndSwap(nil, rows) {
+			memory.Release(bytes)
 		}
-		if !known.CompareAndSwap(nil, rows) {
-			charge.refund(bytes)
+		return rows, nil
+	}
+}
+
+// chargeFileBounds has each column's FileBounds charged to memory when they are first computed.
+func chargeFileBounds(columns []*Column, memory *resident.Part) {
+	// A zone also has a count of NULLs, some flags, and perhaps the bytes of two strings.
+	const zoneBytes, textBytes = 11, 48
+	for _, column := range Leaves(columns) {
+		if bounds := column.FileBounds; bounds != nil {
+			column.FileBounds = sync.OnceValue(func() *vector.Bounds {
+				layout := column.Type.PhysicalType()
+				each := zoneBytes + 2*layout.Width()
+				if layout == types.Strings {
+					each += textBytes
+				}
+				memory.Overdraw(int64(each * len(bounds().Facts)))
+				return bounds()
+			})
 		}
-		return known.Load(), nil
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/shearwater-sql/shearwater/catalog"
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/parallel"
@@ -23,7 +24,9 @@ type fixedLog struct{ *catalog.Manifest }
 func (l fixedLog) Current(context.Context, storage.Store) (*catalog.Manifest, error) {
 	return l.Manifest, nil
 }
-func (fixedLog) PinVersion(int64) {}
+func (fixedLog) PinVersion(int64)                           {}
+func (fixedLog) SetMemory(*resident.Part)                   {}
+func (fixedLog) IsLive(context.Context, storage.Store) bool { return true }
 
 // openLogged serves a table t of so many files, with the log that edit makes of theirs.
 func openLogged(t *testing.T, budget *memory.Account, files int, edit func(*catalog.Manifest)) *catalog.Catalog {
@@ -35,7 +38,7 @@ func openLogged(t *testing.T, budget *memory.Account, files int, edit func(*cata
 		addRow(t, root, name)
 		object, err := storage.Local{}.Stat(t.Context(), filepath.Join(root, name))
 		check(t, err)
-		manifest.Files = append(manifest.Files, catalog.Entry{Path: object.Path, Size: object.Size, Rows: 1})
+		manifest.Files = append(manifest.Files, catalog.File{Path: object.Path, Size: object.Size, Rows: 1})
 	}
 	edit(manifest)
 	formats := map[catalog.TableFormat]func(string) catalog.TableLog{catalog.Delta: func(string) catalog.TableLog { return fixedLog{manifest} }}

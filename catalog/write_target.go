@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/catalog/views"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/storage"
@@ -76,6 +77,9 @@ func (c *Catalog) Target(ctx context.Context, name TableName, allowStale bool) (
 	target.View = view
 	return target, err
 }
+
+// Residents returns the set that is charged for what a writer keeps of the table.
+func (t Target) Residents() *resident.Set { return t.catalog.residents }
 
 // Address returns what TargetAt needs to find the target again.
 func (t Target) Address() Address { return Address{t.Name, t.Path} }

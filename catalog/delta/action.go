@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -125,21 +126,28 @@ func (p partitionValues) key() string {
 	return key.String()
 }
 
-func decodeActions(text []byte) (actions []action, _ error) {
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+func decodeActions(text []byte) ([]action, error) {
+	actions, err := decodeSome(json.NewDecoder(bytes.NewReader(text)), math.MaxInt)
+	if err == nil && actions == nil {
+		return nil, errors.New("it is empty")
+	}
+	return actions, err
+}
+
+// decodeSome returns up to limit more actions, or nil at the end.
+func decodeSome(decoder *json.Decoder, limit int) (actions []action, _ error) {
+	for len(actions) < limit {
 		var a action
 		switch err := decoder.Decode(&a); {
-		case err == nil && a == (action{}) && actions != nil: // Skip a kind of action that we do not use.
-		case err == nil:
-			actions = append(actions, a)
-		case !errors.Is(err, io.EOF):
-			return nil, err
-		case actions == nil:
-			return nil, errors.New("it is empty")
-		default:
+		case errors.Is(err, io.EOF):
 			return actions, nil
+		case err != nil:
+			return nil, err
+		case a != (action{}) || actions == nil: // Skip a kind of action that we do not use.
+			actions = append(actions, a)
 		}
 	}
+	return actions, nil
 }
 
 func encodeActions(actions []action) ([]byte, error) {

@@ -23,22 +23,46 @@ const (
 	// checkpointBudget bounds the pages that are held while a checkpoint is read.
 	checkpointBudget = 1 << 30
 	// actionsInRowGroup is how many rows of a checkpoint are encoded together.
-	actionsInRowGroup = 32768
+	actionsInRowGroup = 4096
 )
 
 // restore loads a checkpoint into an empty state. It does nothing for a checkpoint with no parts.
 func (s *state) restore(ctx context.Context, store storage.Store, c checkpoint) error {
-	var sidecars []string
-	visit := func(actions []action) error {
+	tombstones := 0
+	err := c.eachAction(ctx, store, s.folder, func(actions []action) error {
 		for i, a := range actions {
-			if a.Sidecar != nil {
-				sidecars = append(sidecars, a.Sidecar.URI)
+			if a.Remove == nil {
+				continue
 			}
-			if a.Remove != nil && !s.forWriter() {
+			if tombstones++; !s.forWriter() || tombstones > maxHeldTombstones {
 				actions[i].Remove = nil
 			}
 		}
 		return s.apply(actions)
+	})
+	if err != nil || c.parts == nil {
+		return err
+	}
+	if s.protocol == nil || s.metadata == nil {
+		return fault.Damaged.Errorf("%s has no protocol or no metadata", c.parts[0].Path)
+	}
+	if s.forWriter() && tombstones > maxHeldTombstones {
+		s.archiveTombstones(c, tombstones)
+	}
+	s.version, s.checkpointed, s.source = c.version, c.version, c.parts[0]
+	return nil
+}
+
+// eachAction visits the actions of a checkpoint and its sidecars, some at a time.
+func (c checkpoint) eachAction(ctx context.Context, store storage.Store, f folder, use func([]action) error) error {
+	var sidecars []string
+	visit := func(actions []action) error {
+		for _, a := range actions {
+			if a.Sidecar != nil {
+				sidecars = append(sidecars, a.Sidecar.URI)
+			}
+		}
+		return use(actions)
 	}
 	for _, part := range c.parts {
 		if err := readCheckpointFile(ctx, store, part, visit); err != nil {
@@ -50,7 +74,7 @@ func (s *state) restore(ctx context.Context, store storage.Store, c checkpoint) 
 		if err != nil {
 			return err
 		}
-		object, err := store.Stat(ctx, s.folder.inLog("_sidecars", storage.Base(name)))
+		object, err := store.Stat(ctx, f.inLog("_sidecars", storage.Base(name)))
 		if errors.Is(err, fs.ErrNotExist) {
 			return fault.Damaged.Errorf("%s lacks its sidecar %q", c.parts[0].Path, name)
 		}
@@ -61,12 +85,6 @@ func (s *state) restore(ctx context.Context, store storage.Store, c checkpoint) 
 			return err
 		}
 	}
-	if c.parts != nil {
-		if s.protocol == nil || s.metadata == nil {
-			return fault.Damaged.Errorf("%s has no protocol or no metadata", c.parts[0].Path)
-		}
-		s.version, s.checkpointed, s.source = c.version, c.version, c.parts[0]
-	}
 	return nil
 }
 
@@ -75,11 +93,7 @@ func readCheckpointFile(
 ) (err error) {
 	defer fault.Recover(&err)
 	if strings.HasSuffix(object.Path, ".json") {
-		actions, err := readActions(ctx, store, object)
-		if err != nil {
-			return err
-		}
-		return visit(actions)
+		return streamActions(ctx, store, object, visit)
 	}
 	file, err := parquet.Open(ctx, store, object, nil)
 	if err != nil {
@@ -120,10 +134,10 @@ func readActionRows(ctx context.Context, file *parquet.File, visit func([]action
 	return err
 }
 
-// checkpointDue reports whether to write a checkpoint: every 10 commits, and down to every 100 for a table
-// of many files.
+// checkpointDue reports whether to write a checkpoint: every 10 commits, or less often if it would have
+// many files and tombstones. So each commit pays for at most 100 of them.
 func (s *state) checkpointDue() bool {
-	return s.version-s.checkpointed >= int64(min(max(10, len(s.files)/100), 100))
+	return s.version-s.checkpointed >= int64(max(10, (len(s.files)+len(s.tombstones)+s.archive.tombstones)/100))
 }
 
 // writeCheckpoint writes a classic checkpoint of s, and points readers to it.
@@ -133,22 +147,28 @@ func (t *Table) writeCheckpoint(ctx context.Context, s *state) (err error) {
 	if err != nil {
 		return err
 	}
-	actions := []action{{Protocol: s.protocol}, {Metadata: s.metadata}}
-	for _, application := range slices.Sorted(maps.Keys(s.appTransactions)) {
-		actions = append(actions, action{Txn: s.appTransactions[application]})
-	}
-	for _, file := range s.liveFiles() {
-		restated := *file.add
-		restated.DataChange = false
-		actions = append(actions, action{Add: &restated})
-	}
-	for name, tombstone := range s.tombstones {
-		// Tombstones of other writers' files never expire, since vacuum knows such a file only by its tombstone.
-		if !tombstone.before(cutoff) || !ourFile.MatchString(storage.Base(name)) {
-			actions = append(actions, action{Remove: tombstone})
+	var size, tombstones int
+	object, err := t.publishCheckpoint(ctx, s.folder.inLog(checkpointName(s.version)), func(put func(action)) error {
+		put(action{Protocol: s.protocol})
+		put(action{Metadata: s.metadata})
+		for _, application := range slices.Sorted(maps.Keys(s.appTransactions)) {
+			put(action{Txn: s.appTransactions[application]})
 		}
-	}
-	object, err := t.publishCheckpoint(ctx, s.folder.inLog(checkpointName(s.version)), actions)
+		for _, file := range s.liveFiles() {
+			restated := *file.add
+			restated.DataChange = false
+			put(action{Add: &restated})
+		}
+		size = 2 + len(s.appTransactions) + len(s.files)
+		return s.eachTombstone(ctx, t.store, func(name string, tombstone *remove) error {
+			// Tombstones of other writers' files never expire, since vacuum knows such a file only by its tombstone.
+			if !tombstone.before(cutoff) || !ourFile.MatchString(storage.Base(name)) {
+				put(action{Remove: tombstone})
+				tombstones++
+			}
+			return nil
+		})
+	})
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
@@ -156,12 +176,15 @@ func (t *Table) writeCheckpoint(ctx context.Context, s *state) (err error) {
 	if err != nil {
 		return nil // Another writer has written this checkpoint.
 	}
+	if s.archive.parts != nil || len(s.tombstones) > maxHeldTombstones {
+		s.archiveTombstones(checkpoint{s.version, []storage.Object{object}}, tombstones)
+	}
 	// While the pointer is absent, readers list the log.
 	pointer := s.folder.inLog("_last_checkpoint")
 	if err := t.store.Remove(ctx, pointer); err != nil {
 		return err
 	}
-	summary := jsonObject{"version": s.version, "size": len(actions), "sizeInBytes": object.Size,
+	summary := jsonObject{"version": s.version, "size": size + tombstones, "sizeInBytes": object.Size,
 		"numOfAddFiles": len(s.files)}
 	if _, err := storage.WriteFile(ctx, t.store, pointer, []byte(toJSON(summary))); !errors.Is(err, fs.ErrExist) {
 		return err
@@ -169,7 +192,10 @@ func (t *Table) writeCheckpoint(ctx context.Context, s *state) (err error) {
 	return nil
 }
 
-func (t *Table) publishCheckpoint(ctx context.Context, path string, actions []action) (storage.Object, error) {
+// publishCheckpoint writes the actions that list puts. Put raises its errors.
+func (t *Table) publishCheckpoint(
+	ctx context.Context, path string, list func(put func(action)) error,
+) (storage.Object, error) {
 	upload, err := t.store.Create(ctx, path)
 	if err != nil {
 		return storage.Object{}, err
@@ -179,11 +205,21 @@ func (t *Table) publishCheckpoint(ctx context.Context, path string, actions []ac
 	if err != nil {
 		return storage.Object{}, err
 	}
-	for group := range slices.Chunk(actions, actionsInRowGroup) {
-		if err := file.Write(nil, &vector.Batch{Len: len(group), Columns: actionVector(group).Children}); err != nil {
-			return storage.Object{}, err
-		}
+	var group []action
+	flush := func() {
+		fault.Check(file.Write(nil, &vector.Batch{Len: len(group), Columns: actionVector(group).Children}))
+		group = group[:0]
 	}
+	err = list(func(a action) {
+		if len(group) == actionsInRowGroup {
+			flush()
+		}
+		group = append(group, a)
+	})
+	if err != nil {
+		return storage.Object{}, err
+	}
+	flush()
 	if _, err := file.Close(); err != nil {
 		return storage.Object{}, err
 	}

@@ -3,11 +3,13 @@ package delta
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/shearwater-sql/shearwater/internal/storage"
 	"github.com/shearwater-sql/shearwater/internal/types"
@@ -20,8 +22,9 @@ func (t *Table) Drop(ctx context.Context) error {
 	var tx *Transaction
 	var tombstones map[string]*remove
 	err := t.withState(ctx, func(s *state) (err error) {
-		tombstones = maps.Clone(s.tombstones)
-		tx, err = t.begin(ctx, s)
+		if tombstones, err = s.allTombstones(ctx, t.store); err == nil {
+			tx, err = t.begin(ctx, s)
+		}
 		return err
 	})
 	if err != nil {
@@ -45,7 +48,7 @@ func (t *Table) Drop(ctx context.Context) error {
 	if tx.existed || slices.ContainsFunc(objects, isUncommitted) {
 		tx.metadata = new(*cmp.Or(tx.previous, newMetadata(placeholder)))
 		tx.metadata.Properties = properties{}
-		if err := tx.Commit(ctx, drop); err != nil {
+		if err := tx.commitDrop(ctx, objects, tombstones); err != nil {
 			return err
 		}
 	} else if tx.previous == nil {
@@ -55,6 +58,39 @@ func (t *Table) Drop(ctx context.Context) error {
 		slog.Warn("a dropped table's files could not all be removed; drop it again", "error", err)
 	}
 	return absent
+}
+
+// commitDrop commits a drop. If the disk is too full for that, it removes some of the table's files first:
+// those that hold no live rows, and then the others. So a table can always be dropped to make room.
+func (tx *Transaction) commitDrop(ctx context.Context, ours []storage.Object, tombstones map[string]*remove) error {
+	err := tx.Commit(ctx, drop)
+	if !errors.Is(err, syscall.ENOSPC) || errors.Is(err, storage.ErrUncertain) {
+		return err
+	}
+	live := map[string]bool{}
+	for _, file := range tx.files {
+		live[file.path] = true
+	}
+	var dead, needed []string
+	for _, object := range ours {
+		if live[object.Path] {
+			needed = append(needed, object.Path)
+		} else if tombstones[tx.folder.nameOf(object.Path)] != nil {
+			dead = append(dead, object.Path)
+		}
+	}
+	if tx.table.removeFiles(ctx, dead) == nil {
+		err = tx.Commit(ctx, drop)
+	}
+	if !errors.Is(err, syscall.ENOSPC) || errors.Is(err, storage.ErrUncertain) || needed == nil {
+		return err
+	}
+	// From here the table is damaged, so the client's leaving must not stop the drop.
+	ctx = context.WithoutCancel(ctx)
+	if err = cmp.Or(tx.table.removeFiles(ctx, needed), tx.Commit(ctx, drop)); err != nil {
+		return withContext(err, "the table's data was removed to make room on the disk, so drop it again")
+	}
+	return nil
 }
 
 // placeholder is the definition recorded when a table is dropped before its first commit.
@@ -70,7 +106,11 @@ func (t *Table) purge(ctx context.Context, dropped *metadata, orphans []storage.
 		for _, object := range orphans {
 			paths[object.Path] = true
 		}
-		for name := range s.tombstones {
+		tombstones, err := s.allTombstones(ctx, t.store)
+		if err != nil {
+			return err
+		}
+		for name := range tombstones {
 			if path, err := s.folder.locate(name); err == nil && !strings.HasPrefix(name, logFolder+"/") {
 				paths[path] = true
 			}
@@ -79,7 +119,7 @@ func (t *Table) purge(ctx context.Context, dropped *metadata, orphans []storage.
 			return err
 		}
 		t.removeEmptyFolders(ctx, paths)
-		clear(s.tombstones)
+		s.archiveTombstones(checkpoint{}, 0)
 		clear(s.appTransactions)
 		if err := t.writeCheckpoint(ctx, s); err != nil {
 			return err

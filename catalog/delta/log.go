@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/shearwater-sql/shearwater/catalog"
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/ident"
 	"github.com/shearwater-sql/shearwater/internal/storage"
@@ -22,6 +23,9 @@ type log struct {
 	// manifest is cached for as long as source is the state's newest log file.
 	manifest *catalog.Manifest
 	source   storage.Object
+	// These are for IsLive.
+	newest  newestCommit
+	wasLive bool
 }
 
 // NewLog returns the reader of the table at path. It reads deletion vectors from store.
@@ -47,6 +51,8 @@ func (l *log) Current(ctx context.Context, store storage.Store) (*catalog.Manife
 
 func (l *log) PinVersion(version int64) { l.state.folder.last = &version }
 
+func (l *log) SetMemory(memory *resident.Part) { l.state.memory = memory }
+
 func (l *log) describe() (*catalog.Manifest, error) {
 	s := l.state
 	if err := s.protocol.checkReadable(); err != nil {
@@ -62,13 +68,12 @@ func (l *log) describe() (*catalog.Manifest, error) {
 	}
 	m := &catalog.Manifest{
 		TableID: s.metadata.ID, Version: s.version, Columns: columns,
-		Files: make([]catalog.Entry, len(files)), Mirrors: mirrors(s.metadata.Properties),
+		Files: make([]catalog.File, len(files)), Mirrors: mirrors(s.metadata.Properties),
 	}
 	for i, file := range files {
 		if m.Files[i], err = l.entry(file); err != nil {
 			return nil, err
 		}
-		m.StatisticsBytes += int64(len(file.Stats))
 	}
 	return m, nil
 }
@@ -96,11 +101,15 @@ func (s *state) describeColumns(files []*dataFile) ([]catalog.SchemaField, error
 	return columns, nil
 }
 
-func (l *log) entry(file *dataFile) (catalog.Entry, error) {
-	path, err := l.state.folder.locate(file.name)
-	entry := catalog.Entry{Path: path, Size: file.Size, Rows: file.rows()}
-	if err != nil || file.Deletions == nil {
+func (l *log) entry(file *dataFile) (catalog.File, error) {
+	path := file.path
+	entry := catalog.File{Path: path, Size: file.Size, Rows: file.rows()}
+	if path == "" {
+		_, err := l.state.folder.locate(file.name)
 		return entry, err
+	}
+	if file.Deletions == nil {
+		return entry, nil
 	}
 	source, err := file.Deletions.path(l.state.folder)
 	store, rows := l.store, entry.Rows

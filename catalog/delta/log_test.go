@@ -14,7 +14,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/shearwater-sql/shearwater/catalog"
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 	"github.com/shearwater-sql/shearwater/internal/storage/storagetest"
 )
@@ -77,9 +79,12 @@ func TestTheStatisticsOfLiveFilesAreCounted(t *testing.T) {
 	dir := t.TempDir()
 	putCommit(t, dir, 0, plain, justX, `{"add":{"path":"a","stats":"{  }"}}`, `{"add":{"path":"b","stats":"{}"}}`)
 	putCommit(t, dir, 1, removing("b"))
-	m, err := current(t, dir)
+	budget := memory.NewBudget(1 << 20)
+	l := NewLog(storage.Local{}, dir)
+	l.SetMemory(resident.NewSet(budget).NewEntry("t", func() {}).NewPart())
+	_, err := l.Current(t.Context(), storage.Local{})
 	must(t, err)
-	equal(t, m.StatisticsBytes, 4)
+	equal(t, budget.Used(), int64(liveFileBytes+len(dir+"/a")+4))
 }
 
 func TestGapsAndBadCheckpoints(t *testing.T) {

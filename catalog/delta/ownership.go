@@ -82,10 +82,11 @@ func (t *Table) logShowsOurs(ctx context.Context, s *state) (ours bool, _ error)
 	case err != nil:
 		return false, err
 	}
-	names := slices.AppendSeq(slices.Collect(maps.Keys(s.files)), maps.Keys(s.tombstones))
+	tombstones, err := s.allTombstones(ctx, t.store)
+	names := slices.AppendSeq(slices.Collect(maps.Keys(s.files)), maps.Keys(tombstones))
 	return ours || slices.ContainsFunc(names, func(name string) bool {
 		return ourFile.MatchString(storage.Base(name))
-	}), nil
+	}), err
 }
 
 // recordOwnership gives a table of release 0.1.0 its ownedIDProperty. Vacuum calls it before

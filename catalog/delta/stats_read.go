@@ -14,7 +14,12 @@ import (
 )
 
 // rows returns the file's row count, including deleted rows, or -1 if the log does not say.
-func (f *dataFile) rows() int64 { return count(gjson.Get(f.Stats, "numRecords")) }
+func (f *dataFile) rows() int64 {
+	if f.pack != nil {
+		return f.pack.rows[f.order-f.pack.first]
+	}
+	return count(gjson.Get(f.Stats, "numRecords"))
+}
 
 func count(value gjson.Result) int64 {
 	if n, err := strconv.ParseInt(value.Raw, 10, 64); err == nil && n >= 0 {
@@ -40,8 +45,9 @@ func fileBounds(files []*dataFile, t *types.Type, path []string, trustExtremes b
 	b := &vector.Bounds{Facts: make([]vector.Facts, len(files)), NullCounts: make([]int64, len(files))}
 	b.Min, b.Max = vector.AllNull(nil, t, len(files)), vector.AllNull(nil, t, len(files))
 	setMin, setMax := boundSetter(b.Min, -1), boundSetter(b.Max, +1)
+	var reader statsReader
 	for i, file := range files {
-		stats := gjson.Parse(file.Stats)
+		stats := gjson.Parse(reader.of(file))
 		nulls := count(member(stats.Get("nullCount"), path...))
 		switch {
 		case nulls == 0:
@@ -104,7 +110,7 @@ func boundSetter(v *vector.Vector, outward int) func(row int, bound gjson.Result
 		return setter(v, func(r gjson.Result) (types.Int128, bool) { return decimalBound(r, t, outward) })
 	case t.Kind == types.TextKind:
 		return setter(v, func(r gjson.Result) (string, bool) {
-			return prefixBound(r.Str, outward), r.Type == gjson.String
+			return prefixBound(strings.Clone(r.Str), outward), r.Type == gjson.String
 		})
 	case t.Kind == types.DateKind:
 		return setter(v, func(r gjson.Result) (int32, bool) {

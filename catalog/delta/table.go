@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
@@ -32,6 +33,9 @@ type Table struct {
 	state *state
 	// provedOurs caches the table ID that logShowsOurs last accepted.
 	provedOurs string
+	// memory, if set, is charged for state. It is a part of resident.
+	resident *resident.Entry
+	memory   *resident.Part
 }
 
 // Open returns a handle on the table at path. It does no I/O.
@@ -51,11 +55,25 @@ func (t *Table) withState(ctx context.Context, use func(*state) error) error {
 		return err
 	}
 	defer t.lock.Release(1)
+	if t.resident != nil {
+		t.resident.Touch()
+	}
 	err := t.state.refresh(ctx, t.store)
+	if fault.KindOf(err) == fault.Exhausted {
+		t.state.reset()
+	}
 	if err == nil {
 		err = use(t.state)
 	}
 	return t.wrapError(err)
+}
+
+// evict forgets the replayed log, unless it is in use.
+func (t *Table) evict() {
+	if t.lock.TryAcquire(1) {
+		defer t.lock.Release(1)
+		t.state.reset()
+	}
 }
 
 // wrapError adds the table's name to err.

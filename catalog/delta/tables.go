@@ -17,14 +17,23 @@ type Tables struct {
 
 // NewTables returns an empty set of handles.
 func NewTables() *Tables {
-	return &Tables{otter.Must(&otter.Options[string, *Table]{MaximumSize: maxKeptTables})}
+	return &Tables{otter.Must(&otter.Options[string, *Table]{
+		MaximumSize: maxKeptTables,
+		OnDeletion:  func(e otter.DeletionEvent[string, *Table]) { e.Value.memory.Close() },
+	})}
 }
 
 // At returns the handle on a target's folder. If t is nil, that is a new one each time.
 func (t *Tables) At(target catalog.Target) *Table {
-	table := Open(target.Writer, target.Path)
-	if t != nil {
-		table, _ = t.byPath.SetIfAbsent(target.Path, table)
+	if t == nil {
+		return Open(target.Writer, target.Path)
 	}
+	table, _ := t.byPath.ComputeIfAbsent(target.Path, func() (_ *Table, cancel bool) {
+		table := Open(target.Writer, target.Path)
+		table.resident = target.Residents().NewEntry(target.Name.String(), table.evict)
+		table.memory = table.resident.NewPart()
+		table.state.memory = table.memory
+		return table, false
+	})
 	return table
 }

@@ -43,9 +43,13 @@ func (t *Table) Vacuum(ctx context.Context) (removed Vacuumed, _ error) {
 		if cutoff, logCutoff, err = t.vacuumCutoffs(ctx, s); err != nil {
 			return err
 		}
-		needed := s.neededSince(cutoff)
+		tombstones, err := s.allTombstones(ctx, t.store)
+		if err != nil {
+			return err
+		}
+		needed := s.neededSince(cutoff, tombstones)
 		for _, object := range objects {
-			isTables := isOurs(object) || s.tombstones[s.folder.nameOf(object.Path)] != nil
+			isTables := isOurs(object) || tombstones[s.folder.nameOf(object.Path)] != nil
 			if isTables && !needed[storage.Base(object.Path)] && object.Version.Modified < cutoff.UnixNano() {
 				paths = append(paths, object.Path)
 				removed.Files, removed.Bytes = removed.Files+1, removed.Bytes+object.Size
@@ -88,12 +92,12 @@ func (t *Table) vacuumCutoffs(ctx context.Context, s *state) (files, log time.Ti
 
 // neededSince returns the base names of the files that any version since cutoff needs. It leaves out
 // folders, which a case-insensitive file system may list in another case.
-func (s *state) neededSince(cutoff time.Time) map[string]bool {
+func (s *state) neededSince(cutoff time.Time, tombstones map[string]*remove) map[string]bool {
 	needed := map[string]bool{}
 	for name := range s.files {
 		needed[storage.Base(name)] = true
 	}
-	for name, tombstone := range s.tombstones {
+	for name, tombstone := range tombstones {
 		if !tombstone.before(cutoff) {
 			needed[storage.Base(name)] = true
 		}
@@ -172,7 +176,12 @@ func (t *Table) trimLog(ctx context.Context, suits func(checkpoint) bool) error 
 		return err
 	}
 	// Check that the checkpoint is readable, since the commits are the only other record of it.
-	if err := newState(t.path, false).restore(ctx, t.store, l.checkpoints[i]); err != nil {
+	trial := newState(t.path, false)
+	if t.resident != nil {
+		trial.memory = t.resident.NewPart()
+		defer trial.memory.Close()
+	}
+	if err := trial.restore(ctx, t.store, l.checkpoints[i]); err != nil {
 		return err
 	}
 	expired, err := t.store.List(ctx, f.inLog(), func(name string) bool {

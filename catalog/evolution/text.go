@@ -34,14 +34,15 @@ func (u *union) widenForText(t *types.Type, text fileColumn) *types.Type {
 		return t
 	}
 	widest := t
-	for _, file := range text.files {
+	for _, listed := range text.files {
+		file := fault.Must(listed.Whole(u.ctx))
 		bounds := file.Bounds(nil, text.Column)
 		for i, group := range file.RowGroups {
 			u.textRows += group.Rows
 			u.textBytes += file.ColumnBytes(i, text.Column)
 			var needed *types.Type
 			if u.textRows <= maxTextRows && u.textBytes <= maxTextBytes {
-				needed = u.typeFor(textChunk{file, i, text.Column, t.String()}, t)
+				needed = u.typeFor(textChunk{listed, i, text.Column, t.String()}, t)
 			}
 			if needed == nil {
 				needed = widenForValues(widenForValues(t, bounds.Min.Slice(i, i+1)), bounds.Max.Slice(i, i+1))
@@ -71,12 +72,16 @@ func (u *union) typeFor(chunk textChunk, t *types.Type) *types.Type {
 func (c textChunk) read(ctx context.Context, parent *memory.Account, t *types.Type) (*types.Type, error) {
 	account := parent.ChildFor(ctx)
 	defer account.Close()
-	reader := c.file.NewReader(account, nil)
+	file, err := c.file.Whole(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reader := file.NewReader(account, nil)
 	visit := func(arena *memory.Arena, _ int64, batch *vector.Batch) error {
 		t = widenForValues(t, batch.Columns[0].Flatten(arena))
 		return nil
 	}
-	err := reader.EachBatch(ctx, c.rowGroup, []*parquet.Column{c.column}, visit)
+	err = reader.EachBatch(ctx, c.rowGroup, []*parquet.Column{c.column}, visit)
 	return t, cmp.Or(reader.Close(), err)
 }
 

@@ -34,10 +34,25 @@ type union struct {
 	textRows, textBytes int64
 }
 
+// A fileList is the files that have one schema. Some may be outlines.
+type fileList struct {
+	ctx   context.Context
+	files []*parquet.File
+}
+
+// wholeFiles yields each file's whole footer.
+func (l *fileList) wholeFiles(yield func(*parquet.File) bool) {
+	for _, file := range l.files {
+		if !yield(fault.Must(file.Whole(l.ctx))) {
+			return
+		}
+	}
+}
+
 // A fileColumn is a column, or a part of one, as the files of one schema store it.
 type fileColumn struct {
 	*parquet.Column
-	files []*parquet.File
+	*fileList
 	// inList means that its statistics count elements rather than rows.
 	inList bool
 }
@@ -56,7 +71,9 @@ func (u *Unifier) Union(ctx context.Context, files []*parquet.File) (_ []Field, 
 		if !seen {
 			i = len(roots)
 			rootOf[file.Schema] = i
-			roots = append(roots, fileColumn{Column: &parquet.Column{Children: withIndex(file.Schema)}})
+			roots = append(roots, fileColumn{
+				Column: &parquet.Column{Children: withIndex(file.Schema)}, fileList: &fileList{ctx: ctx},
+			})
 		}
 		roots[i].files = append(roots[i].files, file)
 	}
@@ -79,7 +96,7 @@ func (u *union) fieldsOf(structs []fileColumn) []Field {
 	for _, parent := range structs {
 		found, _ := names.match(parent.Children)
 		for i, column := range found {
-			byField[i] = append(byField[i], fileColumn{column, parent.files, parent.inList})
+			byField[i] = append(byField[i], fileColumn{column, parent.fileList, parent.inList})
 		}
 	}
 	fields := make([]Field, len(byField))
@@ -115,7 +132,7 @@ func (u *union) commonType(columns []fileColumn) *types.Type {
 	case common.IsNested():
 		elements := make([]fileColumn, len(columns))
 		for i, c := range columns {
-			elements[i] = fileColumn{c.Element, c.files, true}
+			elements[i] = fileColumn{c.Element, c.fileList, true}
 		}
 		if common.Kind == types.ListKind {
 			return types.ListOf(u.commonType(elements))
@@ -197,8 +214,15 @@ func (c fileColumn) isIndex() bool { return c.Column == c.files[0].Schema.Index 
 func (c fileColumn) isMarkedText() bool { return c.typ().Kind == types.TextKind && !c.Hint.Presumed }
 
 func (c fileColumn) holdsValues() bool {
-	return c.isIndex() ||
-		slices.ContainsFunc(c.files, func(file *parquet.File) bool { return file.HoldsValues(c.Column) })
+	if c.isIndex() {
+		return true
+	}
+	for file := range c.wholeFiles {
+		if file.HoldsValues(c.Column) {
+			return true
+		}
+	}
+	return false
 }
 
 // exceedsDouble reports whether statistics show an integer that a double would round.
@@ -234,7 +258,7 @@ func (c fileColumn) hasBound(passes func(bounds *vector.Vector, zone int) bool) 
 	if c.inList || c.isIndex() {
 		return false
 	}
-	for _, file := range c.files {
+	for file := range c.wholeFiles {
 		b := file.Bounds(nil, c.Column)
 		for zone := range b.Facts {
 			if !b.Min.IsNull(zone) && passes(b.Min, zone) || !b.Max.IsNull(zone) && passes(b.Max, zone) {

@@ -5,12 +5,15 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table/dv"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/parallel"
 )
@@ -31,9 +34,10 @@ type deleteFile struct {
 	isVector       bool
 	offset, length int64
 
-	// positions, once read, are kept as long as the file is in the table.
+	// positions, once read, are kept as long as the file is in the table, if memory has room for their keptBytes.
 	reading   *semaphore.Weighted
 	positions positions
+	keptBytes atomic.Int64
 }
 
 // positions are deleted rows, by the recorded path of their data file.
@@ -60,16 +64,17 @@ func newDeleteFile(listed listedFile, file iceberg.DataFile, isVector bool) (*de
 // in order of sequence number.
 type deleteIndex struct {
 	home                  folder
+	memory                *resident.Part
 	byTarget, byPartition map[string][]*deleteFile
 }
 
-func indexDeletes(home folder, manifests []*manifest) (deleteIndex, error) {
+func indexDeletes(home folder, manifests []*manifest, memory *resident.Part) (deleteIndex, error) {
 	var all []*deleteFile
 	for _, m := range manifests {
 		all = append(all, m.deletes...)
 	}
 	slices.SortFunc(all, func(a, b *deleteFile) int { return cmp.Compare(a.sequence, b.sequence) })
-	x := deleteIndex{home, map[string][]*deleteFile{}, map[string][]*deleteFile{}}
+	x := deleteIndex{home, memory, map[string][]*deleteFile{}, map[string][]*deleteFile{}}
 	for _, d := range all {
 		if _, err := home.resolve(d.path); err != nil {
 			return x, err
@@ -108,34 +113,48 @@ func (x deleteIndex) readerFor(file *listedFile) func(context.Context) (*roaring
 }
 
 func (x deleteIndex) union(ctx context.Context, deletes []*deleteFile, path string) (*roaring64.Bitmap, error) {
+	var mu sync.Mutex
+	all := roaring64.New()
 	err := parallel.Each(ctx, len(deletes), deleteReaders, func(ctx context.Context, i int) error {
-		return deletes[i].load(ctx, x.home)
+		deleted, err := x.positionsOf(ctx, deletes[i])
+		if rows := deleted[path]; rows != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			all.Or(rows)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	all := roaring64.New()
-	for _, d := range deletes {
-		if rows := d.positions[path]; rows != nil {
-			all.Or(rows)
-		}
-	}
 	return all, nil
 }
 
-func (d *deleteFile) load(ctx context.Context, home folder) (err error) {
+func (x deleteIndex) positionsOf(ctx context.Context, d *deleteFile) (positions, error) {
 	if err := d.reading.Acquire(ctx, 1); err != nil {
-		return err
+		return nil, err
 	}
 	defer d.reading.Release(1)
-	switch {
-	case d.positions != nil:
-	case d.isVector:
-		d.positions, err = d.readVector(ctx, home)
-	default:
-		d.positions, err = d.readParquet(ctx, home)
+	if d.positions != nil {
+		return d.positions, nil
 	}
-	return err
+	read := d.readParquet
+	if d.isVector {
+		read = d.readVector
+	}
+	found, err := read(ctx, x.home)
+	if err != nil {
+		return nil, err
+	}
+	var bytes int64
+	for path, rows := range found {
+		bytes += listedFileBytes + int64(len(path)) + int64(rows.GetSizeInBytes())
+	}
+	if x.memory.TryAdd(bytes) {
+		d.positions = found
+		d.keptBytes.Store(bytes)
+	}
+	return found, nil
 }
 
 func (d *deleteFile) readVector(ctx context.Context, home folder) (positions, error) {

@@ -18,6 +18,7 @@ import (
 	"slices"
 
 	"github.com/shearwater-sql/shearwater/catalog"
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
@@ -35,6 +36,8 @@ type log struct {
 	candidates candidates
 	served     string // the path of its metadata file
 	manifests  map[manifestKey]*manifest
+	// memory is charged for manifests, and for the delete files that they have read.
+	memory *resident.Part
 }
 
 // New returns the log of the table whose folder is path, or else the one version
@@ -81,6 +84,12 @@ func (l *log) Current(ctx context.Context, store storage.Store) (_ *catalog.Mani
 // PinVersion implements catalog.TableLog.
 func (l *log) PinVersion(version int64) { l.snapshot = &version }
 
+// SetMemory implements catalog.TableLog.
+func (l *log) SetMemory(memory *resident.Part) { l.memory = memory }
+
+// IsLive implements catalog.TableLog. Only reading the metadata can tell.
+func (*log) IsLive(context.Context, storage.Store) bool { return false }
+
 func (l *log) read(ctx context.Context, store storage.Store, table *metadata) (*catalog.Manifest, error) {
 	fields, err := table.currentFields()
 	if err != nil {
@@ -100,24 +109,24 @@ func (l *log) read(ctx context.Context, store storage.Store, table *metadata) (*
 	if err != nil {
 		return nil, err
 	}
-	result := &catalog.Manifest{Version: current.ID, StatisticsBytes: statisticsBytes(manifests)}
+	result := &catalog.Manifest{Version: current.ID}
 	if result.Columns, err = builder.columns(fields); err != nil {
 		return nil, err
 	}
-	result.Files, err = entries(home, manifests)
+	result.Files, err = entries(home, manifests, l.memory)
 	return result, err
 }
 
 // entries lists the data files, in the order of manifests.
-func entries(home folder, manifests []*manifest) (files []catalog.Entry, err error) {
-	deletes, err := indexDeletes(home, manifests)
+func entries(home folder, manifests []*manifest, memory *resident.Part) (files []catalog.File, err error) {
+	deletes, err := indexDeletes(home, manifests, memory)
 	if err != nil {
 		return nil, err
 	}
 	for _, m := range manifests {
 		for i := range m.data {
 			file := &m.data[i]
-			entry := catalog.Entry{Size: file.size, Rows: file.rows, Deleted: deletes.readerFor(file)}
+			entry := catalog.File{Size: file.size, Rows: file.rows, Deleted: deletes.readerFor(file)}
 			if entry.Path, err = home.resolve(file.path); err != nil {
 				return nil, err
 			}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"slices"
 	"strconv"
 
@@ -52,19 +54,39 @@ func (l *log) readManifests(ctx context.Context, home folder, s snapshot) ([]*ma
 	manifests := make([]*manifest, len(listed))
 	err = parallel.Each(ctx, len(listed), manifestReaders, func(ctx context.Context, i int) (err error) {
 		manifests[i] = l.manifests[keyOf(listed[i])]
-		if manifests[i] == nil {
-			manifests[i], err = readManifest(ctx, home, listed[i])
+		if manifests[i] != nil {
+			return nil
 		}
-		return err
+		if manifests[i], err = readManifest(ctx, home, listed[i]); err != nil {
+			return err
+		}
+		return l.memory.Add(manifests[i].bytes())
 	})
 	if err != nil {
 		return nil, err
 	}
 	l.manifests = make(map[manifestKey]*manifest, len(listed))
+	var bytes int64
 	for i, file := range listed {
 		l.manifests[keyOf(file)] = manifests[i]
+		bytes += manifests[i].bytes()
 	}
-	return manifests, nil
+	return manifests, l.memory.Resize(bytes)
+}
+
+// listedFileBytes is about what the structs for one file take.
+const listedFileBytes = 160
+
+// bytes returns the manifest's size in memory. Each path is held as it was recorded, and as it resolves.
+func (m *manifest) bytes() int64 {
+	bytes := m.statisticsBytes()
+	for i := range m.data {
+		bytes += listedFileBytes + 2*int64(len(m.data[i].path))
+	}
+	for _, d := range m.deletes {
+		bytes += 2*listedFileBytes + int64(len(d.path)+len(d.target)) + d.keptBytes.Load()
+	}
+	return bytes
 }
 
 func readManifestList(ctx context.Context, home folder, s snapshot) ([]iceberg.ManifestFile, error) {
@@ -100,20 +122,31 @@ func readManifest(ctx context.Context, home folder, file iceberg.ManifestFile) (
 	if err != nil {
 		return nil, err
 	}
-	live, err := iceberg.ReadManifest(file, bytes.NewReader(data), true)
+	damaged := func(err error) error {
+		return fault.Damaged.Errorf("cannot read the manifest %q: %w", file.FilePath(), err)
+	}
+	// With the maps that it builds, an entry is large, so they are read one at a time.
+	reader, err := iceberg.NewManifestReader(file, bytes.NewReader(data))
 	if err != nil {
-		return nil, fault.Damaged.Errorf("cannot read the manifest %q: %w", file.FilePath(), err)
+		return nil, damaged(err)
 	}
-	if promised := int(file.AddedDataFiles()) + int(file.ExistingDataFiles()); len(live) < promised {
-		return nil, fault.Damaged.Errorf("the manifest %q has %d of its %d files", file.FilePath(), len(live), promised)
-	}
+	defer reader.Close()
 	m := &manifest{spec: file.PartitionSpecID(), statistics: map[int]*statistics{}}
-	partitions := partitionSet{}
-	for i, entry := range live {
+	partitions, live := partitionSet{}, 0
+	for entry, err := reader.ReadEntry(); !errors.Is(err, io.EOF); entry, err = reader.ReadEntry() {
+		if err != nil {
+			return nil, damaged(err)
+		}
+		if entry.Status() == iceberg.EntryStatusDELETED {
+			continue
+		}
 		if err := m.add(entry, partitions); err != nil {
 			return nil, err
 		}
-		live[i] = nil // with the maps that it has built, an entry is large
+		live++
+	}
+	if promised := int(file.AddedDataFiles()) + int(file.ExistingDataFiles()); live < promised {
+		return nil, fault.Damaged.Errorf("the manifest %q has %d of its %d files", file.FilePath(), live, promised)
 	}
 	return m, nil
 }

@@ -79,11 +79,9 @@ func (s *statistics) all() iter.Seq2[cell, interval] {
 	}
 }
 
-func statisticsBytes(manifests []*manifest) (bytes int64) {
-	for _, m := range manifests {
-		for _, s := range m.statistics {
-			bytes += int64(cap(s.cells)*int(unsafe.Sizeof(cell{})) + cap(s.bounds))
-		}
+func (m *manifest) statisticsBytes() (bytes int64) {
+	for _, s := range m.statistics {
+		bytes += int64(cap(s.cells)*int(unsafe.Sizeof(cell{})) + cap(s.bounds))
 	}
 	return bytes
 }

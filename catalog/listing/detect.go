@@ -168,12 +168,20 @@ func DetectFormat(ctx context.Context, store storage.Store, root storage.Object)
 		}
 		return "", nil
 	}
-	// Finding the log directly avoids listing the data files, and so watching them.
-	if _, err := store.Stat(ctx, storage.Join(root.Path, deltaLog)); err == nil {
+	if hasDeltaLog(ctx, store, root) {
 		return Delta, nil
 	}
 	f, err := readFolder(ctx, store, root.Path, 0)
 	return f.format, err
+}
+
+// hasDeltaLog looks for the log directly, which avoids listing the data files, and so watching them.
+func hasDeltaLog(ctx context.Context, store storage.Store, root storage.Object) bool {
+	if !root.IsDir {
+		return false
+	}
+	_, err := store.Stat(ctx, storage.Join(root.Path, deltaLog))
+	return err == nil
 }
 
 // FormatsBesideDelta returns the other formats that have metadata in a Delta table's folder.

@@ -8,16 +8,17 @@ import (
 
 // IsEmpty reports whether root is a folder with no visible file at any depth. It stops at
 // the first file, so it is quick however large a table is. If root has a Delta log, the
-// answer is that of isLogEmpty.
+// answer is that of isLogEmpty, which must watch the log.
 func IsEmpty(
 	ctx context.Context, store storage.Store, root storage.Object, isLogEmpty func() (bool, error),
 ) (bool, error) {
-	return isEmptyAt(ctx, store, root, 0, isLogEmpty)
+	if hasDeltaLog(ctx, store, root) {
+		return isLogEmpty()
+	}
+	return isEmptyAt(ctx, store, root, 0)
 }
 
-func isEmptyAt(
-	ctx context.Context, store storage.Store, object storage.Object, depth int, isLogEmpty func() (bool, error),
-) (bool, error) {
+func isEmptyAt(ctx context.Context, store storage.Store, object storage.Object, depth int) (bool, error) {
 	if !object.IsDir || depth > maxDepth {
 		return false, nil
 	}
@@ -28,18 +29,11 @@ func isEmptyAt(
 		switch {
 		case err != nil:
 			return false, err
-		case f.format == Delta && depth == 0:
-			// Listing the log makes a watch report its next commit.
-			log := storage.Join(object.Path, deltaLog)
-			if _, err := store.List(ctx, log, func(string) bool { return false }); err != nil {
-				return false, err
-			}
-			return isLogEmpty()
 		case !f.format.IsPlain():
 			return false, nil
 		}
 		for _, entry := range f.entries[min(checked, len(f.entries)):] {
-			if empty, err := isEmptyAt(ctx, store, entry, depth+1, isLogEmpty); !empty {
+			if empty, err := isEmptyAt(ctx, store, entry, depth+1); !empty {
 				return false, err
 			}
 		}

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -42,7 +43,7 @@ func TestVersionsStayText(t *testing.T) {
 			t.Fatal(err)
 		}
 		fields := make([]evolution.Field, 1)
-		if err := keys[0].Define(fields, 0, nil, nil); err != nil {
+		if err := keys[0].Define(context.Background(), fields, 0, nil, nil); err != nil {
 			t.Fatal(err)
 		}
 		ambiguity := append(keys[0].Ambiguities(), "")[0]

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"unicode"
@@ -35,10 +36,13 @@ const (
 // A row's value depends only on its own file: it is the stored one, or the folder's if the file has
 // none. Where statistics prove that to be the folder's value in every file, the column is a partition
 // column, which prunes files unread.
-func (k *Key) resolveStored(column *evolution.Column) (resolved bool, _ error) {
+func (k *Key) resolveStored(ctx context.Context, column *evolution.Column) (resolved bool, _ error) {
 	field := column.Field
 	values, parses := k.eachAs(field.Type)
-	agreements := k.compareAll(column, values, parses)
+	agreements, err := k.compareAll(ctx, column, values, parses)
+	if err != nil {
+		return false, err
+	}
 	if !slices.Contains(agreements, unproved) && !slices.Contains(agreements, mismatched) {
 		if slices.Contains(parses, false) {
 			return false, nil
@@ -57,7 +61,6 @@ func (k *Key) resolveStored(column *evolution.Column) (resolved bool, _ error) {
 	}
 	switch {
 	case needsText && field.Origin == evolution.FromConfig:
-		var err error
 		field.Absent, err = k.castTo(field.Type)
 		return true, err
 	case needsText:
@@ -91,13 +94,19 @@ func (k *Key) eachAs(t *types.Type) (_ *vector.Vector, parses []bool) {
 }
 
 // compareAll returns the agreement of each file with its folder, and notes the mismatched ones.
-func (k *Key) compareAll(column *evolution.Column, values *vector.Vector, parses []bool) []agreement {
+func (k *Key) compareAll(
+	ctx context.Context, column *evolution.Column, values *vector.Vector, parses []bool,
+) ([]agreement, error) {
 	arena := memory.NewArena(nil)
 	defer arena.Close()
 	agreements := make([]agreement, len(k.footers))
 	for i, file := range k.footers {
 		if file == nil {
 			continue
+		}
+		file, err := file.Whole(ctx)
+		if err != nil {
+			return nil, err
 		}
 		code := int(k.codes[i])
 		f := folder{text: k.values[code]}
@@ -110,7 +119,7 @@ func (k *Key) compareAll(column *evolution.Column, values *vector.Vector, parses
 		}
 		arena.Reset()
 	}
-	return agreements
+	return agreements, nil
 }
 
 // A folder is one value of a partition key, as text and parsed.

@@ -19,6 +19,9 @@ func (r *Refresher[T]) scheduleReload() {
 	if r.scheduled || r.current == nil || !r.isReusable(r.current.value, r.current.err) {
 		return
 	}
+	if fault.KindOf(r.current.err) == fault.Exhausted {
+		return // each try would evict what does fit
+	}
 	if lifetime := r.lifetime(r.current); time.Since(r.lastUsed)/maxIdleLifetimes < lifetime {
 		r.scheduled = true
 		time.AfterFunc(lifetime/2, r.reloadInBackground)

@@ -132,6 +132,16 @@ func (r *Refresher[T]) Get(ctx context.Context) (none T, _ error) {
 // Invalidate makes the next Get list everything again.
 func (r *Refresher[T]) Invalidate() { r.nextGeneration() }
 
+// TryDiscard is Invalidate that also calls drop, as if it were a method of a Listing. It does nothing while
+// one of those is running.
+func (r *Refresher[T]) TryDiscard(drop func()) {
+	if r.updating.TryAcquire(1) {
+		defer r.updating.Release(1)
+		r.Invalidate()
+		drop()
+	}
+}
+
 // nextGeneration discards the cached listing, and any that is being made.
 func (r *Refresher[T]) nextGeneration() int {
 	r.mu.Lock()

@@ -25,7 +25,7 @@ type line struct {
 func (l *line) join(ctx context.Context, names string) {
 	for name := range strings.FieldsSeq(names) {
 		go func() {
-			if err := l.acquire(ctx, name[:1]); errors.Is(err, activity.ErrBusy) {
+			if err := l.acquire(ctx, name[:1], false); errors.Is(err, activity.ErrBusy) {
 				l.events = append(l.events, "-"+name)
 			} else if err == nil {
 				l.events = append(l.events, name)
@@ -74,7 +74,7 @@ func TestSemaphoreLosesNoSlotToThoseWhoGiveUp(t *testing.T) {
 			random, user := rand.New(rand.NewPCG(seed, 0)), fmt.Sprint(seed%5)
 			for range 300 {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Duration(random.IntN(200))*time.Microsecond)
-				if g.tryAcquire(user) || g.acquire(ctx, user) == nil {
+				if g.tryAcquire(user) || g.acquire(ctx, user, false) == nil {
 					admitted.Add(1)
 					if inside.Add(1) > slots {
 						t.Error("too many are inside")

@@ -67,7 +67,7 @@ func newColumn(t *types.Type, arrowType arrow.DataType) column {
 }
 
 // stage prepares to write v, and returns at most how many bytes it will take.
-// Unless whole is set, it may give up as soon as that is past RecordBytes, the most for any encoder.
+// Unless whole is set, it may give up as soon as that is past maxMessageBytes.
 func (c *column) stage(scratch *memory.Arena, v *vector.Vector, whole bool) int {
 	n := v.Len()
 	if v.IsConstant() {
@@ -82,7 +82,7 @@ func (c *column) stage(scratch *memory.Arena, v *vector.Vector, whole bool) int 
 	case repeated:
 		spans := spansOf(scratch, v)
 		count := vector.CountElements(spans)
-		if count > RecordBytes && !whole {
+		if count > maxMessageBytes && !whole {
 			return size + count
 		}
 		size += c.children[0].stage(scratch, baseOf(v).Children[0].Elements(scratch, spans), whole)

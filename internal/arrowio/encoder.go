@@ -27,13 +27,18 @@ import (
 )
 
 const (
-	// RecordBytes is the most that a record of several rows holds. It fits a
+	// RecordBytes is the most that a record of several rows usually holds. It fits a
 	// core's cache, and is well under the 4 MiB that gRPC clients accept.
 	RecordBytes = 1 << 20
 	// A client that stops reading leaves a record in memory, so a record takes at most
 	// 1/recordsPerBudget of the budget, or minRecordBytes.
 	recordsPerBudget = 512
 	minRecordBytes   = 128 << 10
+	// Each array of a record has a fixed cost. So a record of very many grows until each has
+	// wantedArrayBytes, or with their headers and padding it has maxMessageBytes.
+	wantedArrayBytes   = 2 << 10
+	arrayOverheadBytes = 96
+	maxMessageBytes    = 4<<20 - 64<<10
 	// maxRowBytes keeps a row within Arrow's offsets and one gRPC message.
 	maxRowBytes = math.MaxInt32 - RecordBytes
 	// earlyGrowth bounds how far buffers outgrow their rows before the first
@@ -64,10 +69,20 @@ func NewEncoder(account *memory.Account, fields []types.Field, emit func(arrow.R
 	for i, field := range fields {
 		columns[i] = newColumn(field.Type, schema.Field(i).Type)
 	}
+	usual := int(min(max(account.Limit()/recordsPerBudget, minRecordBytes), RecordBytes))
+	arrays := countArrays(columns)
 	return &Encoder{
 		schema: schema, emit: emit, scratch: memory.NewArena(account), columns: columns,
-		maxBytes: int(min(max(account.Limit()/recordsPerBudget, minRecordBytes), RecordBytes)),
+		maxBytes: max(usual, min(arrays*wantedArrayBytes, maxMessageBytes-arrays*arrayOverheadBytes)),
 	}
+}
+
+func countArrays(columns []column) int {
+	count := len(columns)
+	for i := range columns {
+		count += countArrays(columns[i].children)
+	}
+	return count
 }
 
 // Append copies the rows of batch, and emits the records that they fill.

@@ -22,6 +22,7 @@ type Operation struct {
 	QueryTimeout, StallTimeout, StopTimeout time.Duration
 	// MaxRunning is zero if it is to follow from the memory limit.
 	MaxRunning, MaxQueued int
+	NoCompaction          bool
 }
 
 func (o *Operation) addFlags(flags *pflag.FlagSet) {
@@ -42,6 +43,7 @@ func (o *Operation) addFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.MaxRunning, "max-running", 0,
 		"run at most `N` large queries and writes at once (default by the memory limit, from 4 to 128)")
 	flags.IntVar(&o.MaxQueued, "max-queued", 256, "let at most `N` more wait, and refuse the rest")
+	flags.BoolVar(&o.NoCompaction, "no-compaction", false, "do not merge the small files of inserts in the background")
 }
 
 func (o *Operation) check() error {

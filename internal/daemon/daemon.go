@@ -131,7 +131,7 @@ func (p Process) open(
 	if err != nil {
 		return nil, err
 	}
-	c.Sessions.Auth = users
+	c.Sessions.Auth, c.Sessions.Compact = users, !s.NoCompaction
 	c.Sessions.Activity = activity.Config{Timeout: s.QueryTimeout, StallTimeout: s.StallTimeout, Observers: observers}
 	c.Sessions.Admission = admission.Config{
 		MaxRunning: cmp.Or(s.MaxRunning, admission.DefaultSlots(c.Memory.Limit())), MaxQueued: s.MaxQueued,

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
+	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/catalog/system"
 	"github.com/shearwater-sql/shearwater/internal/cache"
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
@@ -35,6 +36,8 @@ const defaultBatchRows = 4096
 type Config struct {
 	// Memory is the budget that all queries share.
 	Memory *memory.Account
+	// Metadata, if set, is what the catalog holds of it.
+	Metadata *resident.Set
 	// Warm, if set, is filled with the columns in use while no query is running.
 	Warm *cache.Cache
 	// Workers is how many cores to use; zero means all.
@@ -60,6 +63,7 @@ type Engine struct {
 	queries  *memory.Account
 	arbiter  *memory.Arbiter
 	quota    *spill.Quota
+	pinned   func() int64
 	warmer   *warm.Warmer
 	prefetch prefetch.Budget
 	lastID   atomic.Uint32
@@ -75,11 +79,16 @@ func New(config Config) *Engine {
 	if config.TempBytes == 0 {
 		quota = spill.DefaultQuota(config.TempDir)
 	}
-	return &Engine{
+	e := &Engine{
 		config: config, scheduler: scheduler, queries: queries, quota: quota,
 		arbiter: memory.NewArbiter(queries, scheduler.WhileBlocked),
 		warmer:  warm.New(config.Warm, config.Memory, scheduler),
 	}
+	if config.Metadata != nil {
+		e.pinned = config.Metadata.PinnedBytes
+		config.Metadata.OnEvict(e.warmer.Abandon)
+	}
+	return e
 }
 
 // Options say how statements use the engine. The zero value has the defaults.
@@ -129,7 +138,9 @@ func (e *Engine) NewAccount(ctx context.Context) *memory.Account { return e.arbi
 // NewSpace returns temporary storage, which the caller closes.
 func (e *Engine) NewSpace() *spill.Space {
 	c := &e.config
-	return spill.NewSpace(spill.Config{Dir: c.TempDir, Quota: e.quota, Queries: e.queries, Threshold: c.SpillBytes})
+	return spill.NewSpace(spill.Config{
+		Dir: c.TempDir, Quota: e.quota, Queries: e.queries, Pinned: e.pinned, Threshold: c.SpillBytes,
+	})
 }
 
 // MemoryLimit returns the size of the budget that queries share.

@@ -2,7 +2,9 @@ package exec
 
 import (
 	"context"
+	"errors"
 
+	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/exec/split"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
@@ -17,5 +19,8 @@ func (e *Engine) Split(ctx context.Context, statement *plan.Statement, count spl
 		parts, err = split.Divide(b.query, statement, count)
 		return err
 	})
+	if errors.Is(err, catalog.ErrFootersDoNotFit) {
+		return nil, nil
+	}
 	return parts, err
 }

@@ -33,7 +33,9 @@ func uploadScan(q *pipeline.Query, node *plan.UploadScan, next Upload) pipeline.
 					if err := w.PushAll(push, batch); err != nil {
 						return err
 					}
-					w.Arena.Reset()
+					// A Reset would leave strings that keep the client's last message in memory.
+					w.Arena.Close()
+					w.CloseScratchArenas()
 				}
 			}
 		}, out)

@@ -16,14 +16,15 @@ func (ev *Evaluator) evalConnective(n *node, f rowSubset) (*vector.Vector, error
 	settled := memory.Zeroed[bool](f.arena, f.len)
 	unknown := []bool(nil)
 	flip := vector.Bit(n.Op == OpAnd)
-	for i, arg := range n.args {
+	outer := f
+	err := ev.eachCondition(n.args, f, func(i int, f rowSubset) (bool, error) {
 		var open []int32
-		if arg.fallible && i > 0 {
+		if n.args[i].fallible && i > 0 {
 			open = vector.RowsWhere(f.arena, vector.Not(f.arena, settled))
 		}
-		v, err := ev.eval(arg, f.subset(open))
+		v, err := ev.eval(n.args[i], f.subset(open))
 		if err != nil {
-			return nil, err
+			return false, err
 		}
 		if open != nil && len(open) < f.len {
 			spread := vector.Of(types.Bool, memory.Zeroed[bool](f.arena, f.len), nil)
@@ -32,7 +33,16 @@ func (ev *Evaluator) evalConnective(n *node, f rowSubset) (*vector.Vector, error
 		}
 		v = v.Flatten(f.arena)
 		settle(vector.Bytes(settled), vector.Bytes(vector.Values[bool](v)), vector.Bytes(v.Nulls), flip)
-		unknown = vector.Either(f.arena, unknown, v.Nulls)
+		if v.Nulls != nil {
+			if unknown == nil {
+				unknown = memory.Zeroed[bool](outer.arena, f.len)
+			}
+			settle(vector.Bytes(unknown), vector.Bytes(v.Nulls[:f.len]), nil, 0)
+		}
+		return true, nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	if unknown != nil {
 		unknown = vector.Without(f.arena, unknown, settled)
@@ -63,7 +73,7 @@ type branch struct {
 }
 
 func (ev *Evaluator) evalCase(n *node, f rowSubset) (*vector.Vector, error) {
-	results := caseResults(n.args)
+	results := n.args
 	taken, err := ev.branchRows(n, f)
 	if err != nil {
 		return nil, err
@@ -100,16 +110,26 @@ func (ev *Evaluator) evalCase(n *node, f rowSubset) (*vector.Vector, error) {
 // branchRows returns the rows that take each result of a CASE, until none is left.
 func (ev *Evaluator) branchRows(n *node, f rowSubset) ([][]int32, error) {
 	var taken [][]int32
-	open := vector.Sequence(f.arena, 0, f.len)
-	for i := 0; i+1 < len(n.args) && len(open) > 0; i += 2 {
-		rows, err := ev.selectRows(n.args[i], f, open)
-		if err != nil {
-			return nil, err
+	var room []int32
+	open, outer := vector.Sequence(f.arena, 0, f.len), f
+	err := ev.eachCondition(n.whens, f, func(i int, f rowSubset) (bool, error) {
+		if steps := n.whens[i].steps; steps != nil {
+			byStep, err := ev.rowsByStep(steps, outer, open)
+			if err != nil {
+				return false, err
+			}
+			taken, open = append(taken, byStep[:steps.conditions]...), byStep[steps.conditions]
+			return len(open) > 0, nil
 		}
-		taken = append(taken, rows)
-		open = except(f, open, rows)
-	}
-	return append(taken, open), nil
+		rows, err := ev.selectRows(n.whens[i], f, open)
+		if err != nil {
+			return false, err
+		}
+		taken = append(taken, f.keep(outer, rows))
+		open = f.narrow(outer, &room, except(f, open, rows))
+		return len(open) > 0, nil
+	})
+	return append(taken, open), err
 }
 
 // except returns the set difference of the rows all and some.

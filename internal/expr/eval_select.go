@@ -31,6 +31,7 @@ func (ev *Evaluator) selectRows(n *node, f rowSubset, candidates []int32) ([]int
 		return []int32{}, nil
 	case ev.dictionaryResults(n, f, count) != nil:
 		return n.selectByCodes(f, candidates, count), nil
+	case n.steps != nil:
 	case !ev.disabled.rangeFilters && n.asRangeFilter() != nil:
 		return ev.selectByRange(n.filter, f, candidates)
 	case n.Op == OpAnd:
@@ -70,36 +71,39 @@ func (f rowSubset) explicitRows(rows []int32) []int32 {
 	return rows
 }
 
-func (ev *Evaluator) selectAnd(n *node, f rowSubset, rows []int32) (_ []int32, err error) {
+func (ev *Evaluator) selectAnd(n *node, f rowSubset, rows []int32) ([]int32, error) {
 	if n.conjuncts == nil {
 		n.conjuncts = n.args
 		if !ev.disabled.rangeFilters {
 			n.conjuncts = fuseRanges(n.args)
 		}
 	}
-	for _, conjunct := range n.conjuncts {
-		rows, err = ev.selectRows(conjunct, f, rows)
-		if err != nil || len(rows) == 0 {
-			break
-		}
-	}
+	var room []int32
+	outer := f
+	err := ev.eachCondition(n.conjuncts, f, func(i int, f rowSubset) (bool, error) {
+		passed, err := ev.selectRows(n.conjuncts[i], f, rows)
+		rows = f.narrow(outer, &room, passed)
+		return len(rows) > 0, err
+	})
 	return rows, err
 }
 
 func (ev *Evaluator) selectOr(n *node, f rowSubset, candidates []int32) ([]int32, error) {
-	chosen := memory.Zeroed[bool](f.arena, f.len)
-	for i, arg := range n.args {
-		if arg.fallible && i > 0 {
-			candidates = f.explicitRows(candidates)
-			candidates = selection.Unflagged(memory.Alloc[int32](f.arena, len(candidates)), chosen, candidates)
+	var room []int32
+	chosen, outer := memory.Zeroed[bool](f.arena, f.len), f
+	err := ev.eachCondition(n.args, f, func(i int, f rowSubset) (bool, error) {
+		if n.args[i].fallible && i > 0 {
+			all := f.explicitRows(candidates)
+			candidates = f.narrow(outer, &room, selection.Unflagged(memory.Alloc[int32](f.arena, len(all)), chosen, all))
 		}
-		rows, err := ev.selectRows(arg, f, candidates)
-		if err != nil {
-			return nil, err
-		}
+		rows, err := ev.selectRows(n.args[i], f, candidates)
 		for _, row := range rows {
 			chosen[row] = true
 		}
+		return true, err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return vector.RowsWhere(f.arena, chosen), nil
 }

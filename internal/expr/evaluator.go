@@ -26,10 +26,12 @@ type Evaluator struct {
 	// singleBatch means that longLived is the caller's arena, and serves for everything.
 	singleBatch bool
 	disabled    disabledPaths
+	// scratch has the arenas that no long list of conditions is using.
+	scratch []*memory.Arena
 }
 
 // disabledPaths are the fast paths that are switched off for an evaluator.
-type disabledPaths struct{ dictionaries, rangeFilters, setLookups, caseDictionary bool }
+type disabledPaths struct{ dictionaries, rangeFilters, setLookups, caseDictionary, stepSearch bool }
 
 // The special values of node.column, for a node that does not depend on exactly one column.
 const (
@@ -51,6 +53,8 @@ type node struct {
 	filter    *rangeFilter     // for a comparison with a constant
 	lookup    setLookup        // for an IN
 	conjuncts []*node          // of an AND, as Select tests them
+	steps     *stepTable       // for a run of conditions, in place of args
+	whens     []*node          // of a CASE, whose args are then its results
 	vectors   []*vector.Vector // room for the arguments' values
 }
 
@@ -63,6 +67,7 @@ func (env *Env) NewEvaluator(account *memory.Account, e *Expr, columnIDs []Colum
 		rangeFilters:   !env.Enabled(optimization.RangeFilters),
 		setLookups:     !env.Enabled(optimization.InSetLookup),
 		caseDictionary: !env.Enabled(optimization.CaseDictionary),
+		stepSearch:     !env.Enabled(optimization.StepSearch),
 	}
 	ev.root = ev.compile(e)
 	return ev
@@ -79,13 +84,34 @@ func Evaluate(arena *memory.Arena, e *Expr, columnIDs []ColumnID, batch *vector.
 // Close releases the evaluator's memory.
 func (ev *Evaluator) Close() {
 	ev.longLived.Close()
+	for _, arena := range ev.scratch {
+		arena.Close()
+	}
 	for _, d := range ev.caches {
 		d.arena.Close()
 	}
 }
 
 func (ev *Evaluator) compile(e *Expr) *node {
-	n := &node{Expr: e, column: noColumn, args: mapped(e.Args, ev.compile)}
+	switch e.Op {
+	case OpAnd, OpOr:
+		return ev.newNode(e, ev.compileConditions(e.Args, e.Op))
+	case OpCase:
+		var conditions []*Expr
+		for i := 0; i+1 < len(e.Args); i += 2 {
+			conditions = append(conditions, e.Args[i])
+		}
+		whens, results := ev.compileConditions(conditions, OpOr), mapped(caseResults(e.Args), ev.compile)
+		n := ev.newNode(e, slices.Concat(whens, results))
+		n.whens, n.args = whens, results
+		return n
+	default:
+		return ev.newNode(e, mapped(e.Args, ev.compile))
+	}
+}
+
+func (ev *Evaluator) newNode(e *Expr, args []*node) *node {
+	n := &node{Expr: e, column: noColumn, args: args}
 	switch e.Op {
 	case OpColumn:
 		n.column = slices.Index(ev.columnIDs, e.Column)
@@ -177,6 +203,9 @@ func (ev *Evaluator) eval(n *node, f rowSubset) (*vector.Vector, error) {
 func (ev *Evaluator) compute(n *node, f rowSubset) (result *vector.Vector, err error) {
 	if invariants.Enabled {
 		defer func() { checkResult(n, f.len, result, err) }()
+	}
+	if n.steps != nil {
+		return ev.evalSteps(n.steps, f)
 	}
 	switch n.Op {
 	case OpColumn:

@@ -1,7 +1,7 @@
 package expr
 
 import (
-	"cmp"
+	"slices"
 
 	"github.com/shearwater-sql/shearwater/internal/expr/kernel"
 	"github.com/shearwater-sql/shearwater/internal/optimization"
@@ -11,14 +11,30 @@ import (
 // maxLinearRows is the longest list of rows for which linear comparison beats a search.
 const maxLinearRows = 16
 
-// AnyRow builds a row IN, such as (a, b) IN ((1, 2), ...), as the OR of matches, each of which
-// compares one row. If all compare the same operands with constants, it uses a set lookup instead.
+// AnyRow is Or for a list that may compare rows, as (a, b) IN ((1, 2), ...) and (a = 1 AND b = 2) OR ... do.
+// Each long run of matches that compare the same operands with constants becomes a set lookup.
 func (env *Env) AnyRow(matches []*Expr) (*Expr, error) {
-	each := Or(matches...)
-	operands, constants := commonOperands(matches)
-	if operands == nil || len(matches) <= maxLinearRows || !env.Enabled(optimization.RowInSearch) {
-		return each, nil
+	if len(matches) <= maxLinearRows || !env.Enabled(optimization.RowInSearch) {
+		return Or(matches...), nil
 	}
+	var alternatives []*Expr
+	for len(matches) > 0 {
+		operands, constants := commonOperands(matches)
+		count, alternative := 1, matches[0]
+		if operands != nil && len(constants[0]) > maxLinearRows {
+			var err error
+			count = len(constants[0])
+			if alternative, err = env.rowLookup(matches[:count], operands, constants); err != nil {
+				return nil, err
+			}
+		}
+		alternatives, matches = append(alternatives, alternative), matches[count:]
+	}
+	return Or(alternatives...), nil
+}
+
+func (env *Env) rowLookup(matches, operands []*Expr, constants [][]*vector.Vector) (*Expr, error) {
+	each := Or(matches...)
 	subject, err := env.Call("row", operands...)
 	if err != nil {
 		return nil, err
@@ -39,26 +55,23 @@ func (env *Env) AnyRow(matches []*Expr) (*Expr, error) {
 	return And(append(conjuncts, found)...), nil
 }
 
-// commonOperands returns the operands that every match compares, and the constants of
-// each. It returns nil if they differ, or if one may fail or is volatile.
+// commonOperands returns the operands that the first match compares with constants, and each one's constant in
+// all the leading matches that compare the same. It returns nil if one may fail or is volatile.
 func commonOperands(matches []*Expr) (operands []*Expr, constants [][]*vector.Vector) {
+	isPlain := func(e *Expr) bool {
+		return e.Op == OpCompare && equalityConstants(e) != nil && !e.Args[0].MayFail() && !e.Args[0].IsVolatile()
+	}
 	for _, match := range matches {
-		equalities := Conjuncts(match)
+		if match.Op != OpAnd || slices.ContainsFunc(match.Args, func(e *Expr) bool { return !isPlain(e) }) {
+			break
+		}
+		own := mapped(match.Args, func(equality *Expr) *Expr { return equality.Args[0] })
 		if operands == nil {
-			operands, constants = make([]*Expr, len(equalities)), make([][]*vector.Vector, len(equalities))
+			operands, constants = own, make([][]*vector.Vector, len(own))
+		} else if !slices.EqualFunc(own, operands, (*Expr).Equal) {
+			break
 		}
-		if len(equalities) != len(operands) || len(operands) < 2 {
-			return nil, nil
-		}
-		for i, equality := range equalities {
-			if equality.Op != OpCompare || equalityConstants(equality) == nil {
-				return nil, nil
-			}
-			operand := equality.Args[0]
-			operands[i] = cmp.Or(operands[i], operand)
-			if !operand.Equal(operands[i]) || operand.MayFail() || operand.IsVolatile() {
-				return nil, nil
-			}
+		for i, equality := range match.Args {
 			constants[i] = append(constants[i], equalityConstants(equality))
 		}
 	}

@@ -52,9 +52,10 @@ func isClosed(used int64) bool { return used < closed/2 }
 
 // budget is what all the accounts of one tree share.
 type budget struct {
-	limit   int64
-	root    *Account
-	reclaim func(bytes int64)
+	limit int64
+	root  *Account
+	// reclaimers evict cached data.
+	reclaimers []func(bytes int64)
 	// claimed is the bytes that callers are evicting cached data or waiting for. TryReserve leaves that
 	// much free, so that no one else takes the room.
 	claimed atomic.Int64
@@ -85,9 +86,13 @@ func NewBudget(limit int64) *Account {
 	return root
 }
 
-// OnShortage sets the function that evicts cached data when Reserve is short of the given number
-// of bytes. Call it before the budget is shared.
-func (a *Account) OnShortage(reclaim func(bytes int64)) { a.budget.reclaim = reclaim }
+// OnShortage adds a function that evicts cached data when Reserve is short of the given number of bytes,
+// even after those added earlier. Call it before the budget is shared.
+func (a *Account) OnShortage(reclaim func(bytes int64)) {
+	if a != nil {
+		a.budget.reclaimers = append(a.budget.reclaimers, reclaim)
+	}
+}
 
 // Child returns an empty account whose bytes also count towards a.
 func (a *Account) Child() *Account {
@@ -127,9 +132,8 @@ func (a *Account) TryReserve(bytes int64) bool {
 var (
 	// ErrCrowded means that other queries held the memory.
 	ErrCrowded = errors.New("out of memory")
-	// ErrShortage means that the request might have fitted if its own query had held less.
-	ErrShortage     = errors.New("out of memory")
-	errBeyondBudget = errors.New("out of memory")
+	// ErrShortage means that the query asked for more than it could ever have.
+	ErrShortage = errors.New("out of memory")
 )
 
 // Reserve charges bytes, evicting cached data if it must. A query's account may then wait for other queries.
@@ -139,7 +143,6 @@ func (a *Account) Reserve(bytes int64) error {
 	case a.TryReserve(bytes):
 		return nil
 	case bytes > a.budget.limit:
-		cause = errBeyondBudget
 	case a.evictAndReserve(bytes) || a.query != nil && a.arbiter.await(a, bytes):
 		return nil
 	case a.query != nil && a.arbiter.fitsAlone(a.query, bytes):
@@ -175,8 +178,10 @@ func (a *Account) IsAwaited() bool { return a != nil && a.budget.untilWait().Err
 // reserveClaimed evicts cached data for all that is claimed, and charges bytes if they are then free.
 func (a *Account) reserveClaimed(bytes int64) bool {
 	b := a.budget
-	if short := b.claimed.Load() - a.available(); short > 0 && b.reclaim != nil {
-		b.reclaim(short)
+	for _, reclaim := range b.reclaimers {
+		if short := b.claimed.Load() - a.available(); short > 0 {
+			reclaim(short)
+		}
 	}
 	return a.charge(bytes, a.ceiling())
 }

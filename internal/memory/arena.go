@@ -11,6 +11,7 @@ import (
 const (
 	// Blocks double up to maxBlockBytes, so that an arena that holds little
 	// costs little.
+	minBlockBytes = 4 << 10
 	maxBlockBytes = 256 << 10
 	alignment     = 16
 	// A slab holds the string headers of two full batches.
@@ -159,7 +160,7 @@ func (a *Arena) take(n int) []byte {
 	}
 	for n > len(a.free) {
 		if a.usedBlocks == len(a.blocks) {
-			size := min(minBufferBytes<<min(len(a.blocks), 8), maxBlockBytes)
+			size := min(minBlockBytes<<min(len(a.blocks), 8), maxBlockBytes)
 			_, size = sizeClass(max(size, n))
 			a.blocks = append(a.blocks, a.account.Buffer(size))
 		}

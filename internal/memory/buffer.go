@@ -12,7 +12,7 @@ const (
 	// that decoders may load and store whole words at its end.
 	Slack = 64
 
-	minBufferBytes = 4 << 10
+	minBufferBytes = 256
 	// stepsPerDoubling size classes lie between two powers of two, which wastes
 	// at most a quarter of a buffer.
 	stepsPerDoubling = 4

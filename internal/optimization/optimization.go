@@ -42,6 +42,11 @@ const (
 	HashJoin Optimization = "hash-join"
 	// BandJoin joins on inequalities by searching the sorted build side.
 	BandJoin Optimization = "band-join"
+	// DisjunctiveJoin joins on an OR of equalities, or tests a row with NOT IN, by hashing once for each alternative.
+	DisjunctiveJoin Optimization = "disjunctive-join"
+	// GroupsInMemory holds a whole group in memory, for a percentile or a frame that reaches the end of its partition.
+	// A statement that runs out of memory is planned again without it, and then sorts on disk.
+	GroupsInMemory Optimization = "groups-in-memory"
 	// RuntimeFilters lets a join's build side prune the scans on its probe side.
 	RuntimeFilters Optimization = "runtime-filters"
 	// DictionaryCodes groups by a column's codes in a cached dictionary of all its values.
@@ -178,7 +183,7 @@ const (
 	TopNThreshold Optimization = "top-n-threshold"
 	// StreamingRowNumber computes row_number() OVER () without buffering rows.
 	StreamingRowNumber Optimization = "streaming-row-number"
-	// StreamingWindow computes a window without PARTITION BY in pieces, on all workers.
+	// StreamingWindow computes a window's large partitions in pieces, on all workers.
 	StreamingWindow Optimization = "streaming-window"
 	// WindowPrefixScan aggregates whole partitions, or their prefixes, in one pass.
 	WindowPrefixScan Optimization = "window-prefix-scan"
@@ -198,6 +203,8 @@ const (
 	InSetLookup Optimization = "in-set-lookup"
 	// RowInSearch searches a long list of constant rows, in place of comparing with each.
 	RowInSearch Optimization = "row-in-search"
+	// StepSearch finds by binary search which of many comparisons of one operand with constants a row passes.
+	StepSearch Optimization = "step-search"
 	// CaseDictionary gives a CASE whose results are all constants as a dictionary vector.
 	CaseDictionary Optimization = "case-dictionary"
 	// BatchOverflowChecks computes integers and decimals in tight loops that check for overflow
@@ -233,6 +240,8 @@ var All = []Optimization{
 	AggregatePushdown,
 	HashJoin,
 	BandJoin,
+	DisjunctiveJoin,
+	GroupsInMemory,
 	RuntimeFilters,
 	SumRewrite,
 	Memoization,
@@ -262,7 +271,7 @@ var All = []Optimization{
 	MovingMedian,
 
 	// Those of expressions and aggregate functions.
-	DictionaryEvaluation, RangeFilters, InSetLookup, RowInSearch, CaseDictionary, BatchOverflowChecks,
+	DictionaryEvaluation, RangeFilters, InSetLookup, RowInSearch, StepSearch, CaseDictionary, BatchOverflowChecks,
 	LikeSpecialization, RegexFastPaths, SharedAggregateStates, SingleGroupUpdates, WordMinMax, WordPercentiles,
 }
 

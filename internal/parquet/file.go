@@ -41,11 +41,12 @@ type File struct {
 	// Row n has the value IndexStart + n*IndexStep in Schema.Index, if there is one.
 	IndexStart, IndexStep int64
 
-	store  storage.Store
-	cache  *cache.Cache
-	writer unique.Handle[writer]
-	chunks []chunk // by row group, then by leaf
-	bounds string  // every chunk's minimum and maximum, end to end
+	isOutline bool
+	store     storage.Store
+	cache     *cache.Cache
+	writer    unique.Handle[writer]
+	chunks    []chunk // by row group, then by leaf
+	bounds    string  // every chunk's minimum and maximum, end to end
 }
 
 // A RowGroup is a horizontal slice of a file.

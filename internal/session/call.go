@@ -42,6 +42,8 @@ type Call struct {
 	// account has all that the call holds: its plan, its operators and its result.
 	account  *memory.Account
 	planning planningMemory
+	// spillsGroups means that its statement is planned without optimization.GroupsInMemory.
+	spillsGroups bool
 	// ended is the final status, which End sets.
 	ended *activity.Status
 }
@@ -101,7 +103,7 @@ func (c *Call) End(err *error) {
 		return
 	}
 	c.permit.Release()
-	c.planning.pass.Leave()
+	c.planning.release()
 	c.account.Close()
 	var status activity.Status
 	status, *err = c.query.End(*err)

@@ -18,8 +18,10 @@ import (
 const writeRetryTime = 30 * time.Second
 
 // commit waits for admission, and attempts the portal's write until it is committed or must fail.
-func (p *Portal) commit(node *plan.Write, upload exec.Upload) (int64, error) {
+func (p *Portal) commit(node *plan.Write, upload exec.Upload) (count int64, err error) {
 	c := p.call
+	ended := c.service.compactor.watch(node)
+	defer func() { ended(err) }()
 	if err := c.permit.AdmitWrite(c.ctx, node); err != nil {
 		return 0, err
 	}
@@ -30,7 +32,6 @@ func (p *Portal) commit(node *plan.Write, upload exec.Upload) (int64, error) {
 	w := writer{portal: p, upload: upload, table: c.service.deltaTables.At(target)}
 	w.width = c.service.engine.Width(c.ctx)
 	defer w.progress.Discard()
-	var count int64
 	if node.ReadByClient {
 		// The rows follow from a version that the client read, so only the client can try again.
 		count, err = w.attempt(c.ctx, p.first)
@@ -50,6 +51,8 @@ type writer struct {
 	table    *delta.Table
 	progress write.Progress
 	width    exec.Width
+	// shortages counts the attempts that ran out of memory.
+	shortages int
 }
 
 // commitWithRetries is optimistic concurrency control: an attempt that meets a conflict has
@@ -109,16 +112,17 @@ func (w *writer) attempt(ctx context.Context, planned *plan.Statement) (int64, e
 		Table: c.service.deltaTables.At(target), Upload: w.upload, Progress: &w.progress,
 		VirtualTables: planner.SystemReader(w.portal.session),
 	}
-	for attempts := 1; ; attempts++ {
-		count, err := c.service.engine.Write(withWidth(ctx, w.width), planned, input)
-		// A write that runs out of memory has changed nothing. An upload has one worker, and has been consumed.
-		if w.upload != nil || attempts == maxAttempts || !narrow(&w.width, err) {
-			return count, err
-		}
-		if err := backOff(ctx, attempts); err != nil {
-			return 0, err
-		}
+	count, err := c.service.engine.Write(withWidth(ctx, w.width), planned, input)
+	// A write that runs out of memory has changed nothing. An upload has one worker, and has been consumed.
+	if w.upload != nil || w.shortages == maxAttempts || !narrow(&w.width, err) {
+		return count, err
 	}
+	w.shortages++
+	c.startSpillingGroups(err)
+	if err := backOff(ctx, w.shortages); err != nil {
+		return 0, err
+	}
+	return w.retry(ctx, false)
 }
 
 // isConflict reports whether a write certainly changed nothing, because another came first.

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
@@ -18,6 +19,26 @@ type planningMemory struct {
 	// pass is taken once, for the first large plan. A call that has a slot must not wait for another.
 	pass    *memory.Pass
 	charged int64
+	// unpins has a function for each table that the call has pinned, by name.
+	unpins map[string]func()
+}
+
+// Hold implements bind.Memory.
+func (m *planningMemory) Hold(table *catalog.Snapshot) {
+	if m.unpins == nil {
+		m.unpins = map[string]func(){}
+	}
+	if m.unpins[table.Name] == nil {
+		m.unpins[table.Name] = table.Pin()
+	}
+}
+
+// release frees all but the bytes, which go with the call's account.
+func (m *planningMemory) release() {
+	m.pass.Leave()
+	for _, unpin := range m.unpins {
+		unpin()
+	}
 }
 
 // Resize implements bind.Memory.

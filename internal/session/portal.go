@@ -1,7 +1,10 @@
 package session
 
 import (
+	"slices"
+
 	"github.com/shearwater-sql/shearwater/internal/fault"
+	"github.com/shearwater-sql/shearwater/internal/optimization"
 	"github.com/shearwater-sql/shearwater/internal/types"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 	"github.com/shearwater-sql/shearwater/planner"
@@ -139,6 +142,9 @@ func (c *Call) Plan(statement Statement) (*Portal, error) {
 }
 
 func (c *Call) plan(statement *Statement, session planner.Session) (*plan.Statement, error) {
+	if c.spillsGroups {
+		session.Disabled = append(slices.Clip(session.Disabled), optimization.GroupsInMemory)
+	}
 	planned, err := planner.Plan(c.ctx, statement.SQL, session, statement.Parameters...)
 	if err != nil {
 		return nil, err

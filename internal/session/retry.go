@@ -41,7 +41,7 @@ func (p *Portal) retryRead(ctx context.Context, attempt readAttempt) error {
 		if err := backOff(ctx, attempts); err != nil {
 			return err
 		}
-		if hasChanged || planned == nil {
+		if hasChanged || planned == nil || p.call.startSpillingGroups(err) {
 			if planned, err = p.replan(); err != nil {
 				planned = nil
 				continue
@@ -50,6 +50,16 @@ func (p *Portal) retryRead(ctx context.Context, attempt readAttempt) error {
 		final, err = attempt(withWidth(ctx, width), planned)
 	}
 	return err
+}
+
+// startSpillingGroups reports whether a statement should be planned again, because it is the first time that
+// it has run out of memory by itself.
+func (c *Call) startSpillingGroups(err error) bool {
+	if c.spillsGroups || !errors.Is(err, memory.ErrShortage) {
+		return false
+	}
+	c.spillsGroups = true
+	return true
 }
 
 // narrow reduces a statement's width if it ran out of memory, and reports whether it may then fit.

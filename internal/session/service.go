@@ -48,6 +48,8 @@ type Config struct {
 	Activity  activity.Config
 	// Disabled are the optimizations that every statement is planned and run without.
 	Disabled optimization.Disabled
+	// Compact merges, in the background, the small files that inserts leave.
+	Compact bool
 	// NoSystemSchema leaves out system.queries and CALL cancel, where there is no server to describe.
 	NoSystemSchema bool
 	// AfterPlanning, if set, is given each plan before it runs, and may change it. It is for tests.
@@ -63,6 +65,7 @@ type Service struct {
 	queries     *activity.Registry
 	admission   *admission.Controller
 	planning    *memory.Gate
+	compactor   *compactor
 }
 
 // NewService returns a service that runs statements over tables with engine.
@@ -70,11 +73,15 @@ func NewService(tables *catalog.Catalog, engine *exec.Engine, config Config) (*S
 	if config.Auth == nil {
 		return nil, errors.New("a session service needs an authenticator")
 	}
-	return &Service{
+	s := &Service{
 		config: config, catalog: tables, deltaTables: delta.NewTables(), engine: engine,
 		queries: activity.New(config.Activity), admission: admission.New(config.Admission),
 		planning: memory.NewGate(engine.MemoryLimit() / planningDivisor),
-	}, nil
+	}
+	if config.Compact {
+		s.compactor = &compactor{service: s, tables: map[catalog.Address]*tableActivity{}}
+	}
+	return s, nil
 }
 
 // Login returns a session of the user whom the credentials prove. The client's address may be nil.
@@ -83,7 +90,7 @@ func (s *Service) Login(ctx context.Context, credentials auth.Credentials, clien
 	if err != nil {
 		return nil, err
 	}
-	return &Session{service: s, identity: id, client: client}, nil
+	return &Session{service: s, authenticator: s.config.Auth, identity: id, client: client}, nil
 }
 
 // IsWritable reports whether any user may write.

@@ -16,10 +16,12 @@ type Session struct {
 	// Settings apply to the statements that are planned from now on.
 	Settings Settings
 
-	service  *Service
-	identity auth.Identity
-	client   net.Addr
-	warnings warnings
+	service *Service
+	// authenticator is the service's, except for the server's own work.
+	authenticator Authenticator
+	identity      auth.Identity
+	client        net.Addr
+	warnings      warnings
 	// inCall is set from Begin to End.
 	inCall atomic.Bool
 }
@@ -28,7 +30,7 @@ type Session struct {
 func (s *Session) Subject() string { return s.identity.Subject() }
 
 // LoginToken returns a token with which the user can log in again.
-func (s *Session) LoginToken() (string, error) { return s.service.config.Auth.LoginToken(s.identity) }
+func (s *Session) LoginToken() (string, error) { return s.authenticator.LoginToken(s.identity) }
 
 // LatestQuery describes the user's latest call that has a label, whether or not it has ended.
 func (s *Session) LatestQuery(label string) (activity.Status, error) {
@@ -57,7 +59,7 @@ var errRevoked = activity.Cancellation(
 
 // lease returns the user's grants as they are now, which may differ from those at login.
 func (s *Session) lease(ctx context.Context) (auth.Lease, error) {
-	return s.service.config.Auth.Lease(ctx, s.identity, errRevoked)
+	return s.authenticator.Lease(ctx, s.identity, errRevoked)
 }
 
 // catalogFor returns the catalog as the holder of a lease sees it.

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/planner/parse"
@@ -9,7 +10,11 @@ import (
 
 // Memory is told how much a statement takes: estimates as it is planned, each ahead of the work,
 // and then the size of the finished plan. It may wait, and its error ends the planning.
-type Memory interface{ Resize(bytes int64) error }
+type Memory interface {
+	Resize(bytes int64) error
+	// Hold is given each snapshot that the plan will have.
+	Hold(*catalog.Snapshot)
+}
 
 // These are the most that planning was measured to hold at once, for each token of the text, and for each
 // column of a table or subquery. Text is held as it was written, as a literal, and as a value.
@@ -44,6 +49,12 @@ func NewFootprint(memory Memory) *Footprint {
 func (f *Footprint) AddText(sql string) {
 	if f != nil && len(sql) >= minCountedBytes && len(sql) <= parse.MaxBytes {
 		f.add(bytesPerToken*parse.CountTokens(sql) + copiesOfText*len(sql))
+	}
+}
+
+func (f *Footprint) addTable(table *catalog.Snapshot) {
+	if f != nil {
+		f.memory.Hold(table)
 	}
 }
 

@@ -113,6 +113,7 @@ func (b *binder) snapshot(name catalog.TableName) (*catalog.Snapshot, error) {
 	}
 	if b.snapshots[snapshot.Name] == nil {
 		b.snapshots[snapshot.Name] = snapshot
+		b.Footprint.addTable(snapshot)
 	}
 	return b.snapshots[snapshot.Name], nil
 }

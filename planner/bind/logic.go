@@ -11,7 +11,7 @@ func (c *clause) logic(node *ast.Logic) *expr.Expr {
 	if node.Op == ast.And {
 		return expr.And(c.bindShortCircuit(node.Args, c.condition, c.isNot(expr.False))...)
 	}
-	return expr.Or(c.bindShortCircuit(node.Args, c.condition, c.isNot(expr.True))...)
+	return c.at(node.Position())(c.env.AnyRow(c.bindShortCircuit(node.Args, c.condition, c.isNot(expr.True))))
 }
 
 func (c *clause) is(node *ast.Is) *expr.Expr {

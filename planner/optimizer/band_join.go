@@ -7,11 +7,11 @@ import (
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
-// planBandJoins lets each join without keys sort its build side and search it, in place of
-// trying every pair of rows.
+// planBandJoins lets each join sort its build side and search it, in place of trying every pair of rows
+// that have the same keys.
 func (*optimizer) planBandJoins(root plan.Node) plan.Node {
 	return visitJoinConditions(root, func(join *plan.Join, condition *expr.Expr, _ bool) {
-		if join.Keys == nil && !hasAtMostOneRow(join.Right) {
+		if join.Alternatives == nil && !hasAtMostOneRow(join.Right) {
 			addBand(join, condition)
 		}
 	})

@@ -51,7 +51,8 @@ func (o *optimizer) joinOnDomain(join *plan.Join, outer plan.ColumnSet, guard *e
 	with := &plan.MaterializedCTE{CTE: d.cte, Source: source, Body: join}
 	var copies []plan.Column
 	join.Right, copies = d.push(join.Right)
-	join.Left = &plan.CTEScan{CTE: d.cte, Outputs: plan.Keep(with.Source.Columns())}
+	d.cte.Driver = &plan.CTEScan{CTE: d.cte, Outputs: plan.Keep(with.Source.Columns())}
+	join.Left = d.cte.Driver
 	prependCondition(join, o.SameRows(d.columns, copies))
 	return with
 }

@@ -57,12 +57,14 @@ type filterPusher struct {
 	*optimizer
 	// cteFilters has the filter of each scan of a materialized CTE. Their OR is pushed into its source.
 	cteFilters map[*plan.CTE][]*expr.Expr
+	// driverFilters has the conditions on each CTE's Driver, which move into its source instead.
+	driverFilters map[*plan.CTE]conditions
 }
 
 // pushFilters moves each condition as near to the scans as it can go (predicate pushdown).
 // On the way it turns outer joins into inner ones, and mark joins into semi and anti joins.
 func (o *optimizer) pushFilters(root plan.Node) plan.Node {
-	return (&filterPusher{o, map[*plan.CTE][]*expr.Expr{}}).push(root, conditions{})
+	return (&filterPusher{o, map[*plan.CTE][]*expr.Expr{}, map[*plan.CTE]conditions{}}).push(root, conditions{})
 }
 
 // push returns node with the conditions applied, at it or below.
@@ -98,6 +100,10 @@ func (p *filterPusher) push(node plan.Node, c conditions) plan.Node {
 		return p.pushIntoJoin(n, c)
 	case *plan.MaterializedCTE:
 		n.Body = p.push(n.Body, c)
+		if n.CTE.Driver != nil {
+			n.Source = p.push(n.Source, p.driverFilters[n.CTE])
+			return n
+		}
 		wanted := expr.Or(p.cteFilters[n.CTE]...)
 		if size(wanted) > maxInlinedTerms {
 			wanted = expr.True
@@ -105,6 +111,11 @@ func (p *filterPusher) push(node plan.Node, c conditions) plan.Node {
 		n.Source = p.push(n.Source, conditions{required: factorConjuncts(wanted)})
 		return n
 	case *plan.CTEScan:
+		if n == n.CTE.Driver {
+			var stayed []*expr.Expr
+			p.driverFilters[n.CTE], stayed = c.split(substitutionOf(n.Outputs).apply)
+			return filtered(n, stayed)
+		}
 		safe := where(c.required, isSafe)
 		p.cteFilters[n.CTE] = append(p.cteFilters[n.CTE], substitutionOf(n.Outputs).apply(expr.And(safe...)))
 	}

@@ -11,7 +11,12 @@ type MaterializedCTE struct {
 }
 
 // CTE identifies one common table expression.
-type CTE struct{ Name string }
+type CTE struct {
+	Name string
+	// Driver, if set, is the one scan whose rows matter. The others only find which values a correlated
+	// subquery must run for.
+	Driver *CTEScan
+}
 
 // Columns implements Node.
 func (w *MaterializedCTE) Columns() []Column { return w.Body.Columns() }

@@ -127,7 +127,7 @@ var joinNames = [...]string{
 // algorithm names the way in which the engine runs the join.
 func (j *Join) algorithm() string {
 	switch {
-	case len(j.Keys) > 0:
+	case len(j.Keys) > 0 || j.Alternatives != nil:
 		return "Hash Join"
 	case j.AtMost != nil || j.AtLeast != nil:
 		return "Band Join"
@@ -148,6 +148,9 @@ func (j *Join) String() string {
 	}
 	if band != nil {
 		text += " band [" + strings.Join(band, ", ") + "]"
+	}
+	if j.Alternatives != nil {
+		text += fmt.Sprintf(" in %d alternatives", len(j.Alternatives))
 	}
 	if j.NullAware {
 		text += " null-aware"

@@ -35,9 +35,14 @@ type Join struct {
 	// all that the kind yields, only while the plan is being made. Until then, too,
 	// Right may refer to the columns of Left.
 	Output []Column
-	// AtMost and AtLeast bound the band of a join without Keys: it may skip a pair of rows unless
+	// AtMost and AtLeast bound the band of a join: it may skip a pair of rows unless
 	// the Right value is at most, or at least, the Left. A condition here or above repeats the test.
 	AtMost, AtLeast *Inequality
+	// Alternatives, if any, each give candidate pairs of rows by hashing. The join may skip a pair that none
+	// gives. A condition here or above, or Test, repeats them.
+	Alternatives []Alternative
+	// OnlyFirstMatches means that Test can be true only of the first alternative's pairs.
+	OnlyFirstMatches bool
 	// ScalarRuntimeFilters are set only if Right has at most one row.
 	ScalarRuntimeFilters []ScalarRuntimeFilter
 	// Guard, while the plan is being made, is true of the left rows for which a
@@ -61,6 +66,13 @@ type JoinKey struct {
 	// RuntimeFilters belong to scans on the probe side, which may drop a row whose Target is
 	// not among the build side's keys.
 	RuntimeFilters []*RuntimeFilter
+}
+
+// An Alternative is the pairs of rows for which Keys are equal, and each side's condition is true.
+type Alternative struct {
+	Keys []JoinKey
+	// Left and Right may be nil.
+	Left, Right *expr.Expr
 }
 
 // An Inequality compares expressions of one type, one from each side.
@@ -87,9 +99,21 @@ func (j *Join) Inputs() []*Node { return []*Node{&j.Left, &j.Right} }
 
 // Expressions implements Node.
 func (j *Join) Expressions() []**expr.Expr {
-	all := places(nil, &j.Condition, &j.Test, &j.Guard)
-	for i := range j.Keys {
-		all = append(all, &j.Keys[i].Left, &j.Keys[i].Right)
+	return slices.Concat(places(nil, &j.Condition, &j.Test, &j.Guard), keyPlaces(j.Keys), j.SearchExpressions())
+}
+
+func keyPlaces(keys []JoinKey) (all []**expr.Expr) {
+	for i := range keys {
+		all = append(all, &keys[i].Left, &keys[i].Right)
+	}
+	return all
+}
+
+// SearchExpressions returns those of Expressions that belong to the band and the alternatives.
+func (j *Join) SearchExpressions() (all []**expr.Expr) {
+	for i := range j.Alternatives {
+		a := &j.Alternatives[i]
+		all = slices.Concat(all, keyPlaces(a.Keys), places(nil, &a.Left, &a.Right))
 	}
 	for _, inequality := range []*Inequality{j.AtMost, j.AtLeast} {
 		if inequality != nil {

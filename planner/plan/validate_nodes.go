@@ -59,6 +59,11 @@ func (v *validator) validateJoin(j *Join) error {
 	return errors.Join(
 		areConditions(j.Condition, j.Test, j.Guard, j.Marker),
 		forAll(j.Keys, func(k JoinKey) error { return sides(k.Left, k.Right) }),
+		forAll(j.Alternatives, func(a Alternative) error {
+			return errors.Join(areConditions(a.Left, a.Right), resolve(expr.Conjuncts(a.Left), left),
+				resolve(expr.Conjuncts(a.Right), right),
+				forAll(a.Keys, func(k JoinKey) error { return sides(k.Left, k.Right) }))
+		}),
 		forAll(bounds, func(i *Inequality) error { return sides(i.Left, i.Right) }),
 		require((j.Marker != nil) == (j.Kind == Mark), "a join has a marker if and only if it is a mark join"),
 		require(!j.NullAware || len(j.Keys) == 1 && j.Condition == nil,

@@ -30,6 +30,8 @@ type Write struct {
 	Snapshot *catalog.Snapshot
 	// Relayout, if set, becomes the table's layout in an Optimize.
 	Relayout *catalog.TableLayout
+	// OnlySmallFiles limits an Optimize to the cheap merges that keep a trickle of inserts in few files.
+	OnlySmallFiles bool
 	// Read, if set, is the version of the table itself whose rows Input reads, other than by
 	// the scan for a Delete's row IDs. Others are the other tables that it reads.
 	Read   *catalog.Manifest

@@ -54,19 +54,19 @@ func (l *loan) encode() (mem.BufferSlice, error) {
 	l.held.Store(1)
 	defer l.Put(nil)
 
-	var bodyBytes byteCounter
-	if err := payload.SerializeBody(&bodyBytes); err != nil {
+	var body byteCounter
+	if err := payload.SerializeBody(&body); err != nil {
 		return nil, err
 	}
 	header := payload.Meta()
 	defer header.Release()
-	// There is room for the tags, and for the whole body of a small result.
-	l.copied = make([]byte, 0, header.Len()+2*binary.MaxVarintLen64+min(int(bodyBytes), 1<<10))
+	// There is room for the tags, and for all that Write copies.
+	l.copied = make([]byte, 0, header.Len()+2*binary.MaxVarintLen64+body.copied)
 	l.copied = protowire.AppendTag(l.copied, dataHeaderField, protowire.BytesType)
 	l.copied = protowire.AppendBytes(l.copied, header.Bytes())
-	if bodyBytes > 0 {
+	if body.all > 0 {
 		l.copied = protowire.AppendTag(l.copied, dataBodyField, protowire.BytesType)
-		l.copied = protowire.AppendVarint(l.copied, uint64(bodyBytes))
+		l.copied = protowire.AppendVarint(l.copied, uint64(body.all))
 	}
 	err := payload.SerializeBody(l)
 	l.endCopied()
@@ -106,9 +106,12 @@ func (l *loan) Put(*[]byte) {
 // Get completes mem.BufferPool. gRPC does not call it for a buffer that exists.
 func (*loan) Get(length int) *[]byte { return mem.NopBufferPool{}.Get(length) }
 
-type byteCounter int
+type byteCounter struct{ all, copied int }
 
 func (c *byteCounter) Write(p []byte) (int, error) {
-	*c += byteCounter(len(p))
+	c.all += len(p)
+	if mem.IsBelowBufferPoolingThreshold(len(p)) {
+		c.copied += len(p)
+	}
 	return len(p), nil
 }

@@ -43,8 +43,12 @@ func newScanMap(report *scan.Report) ScanMap {
 		unread[partOf(id)] += group.Rows
 	}
 	for _, read := range report.RowGroupsRead() {
-		unread[partOf(int(read.ID))] -= read.Rows
-		touched[partOf(int(read.ID))] = true
+		part := read.ID
+		if byFile {
+			part = read.File
+		}
+		unread[part] -= read.Rows
+		touched[part] = true
 	}
 	for part := range int32(parts) {
 		switch {

@@ -69,6 +69,7 @@ func (j *join) tableOverhead(rows int64) int64 {
 	if len(j.Keys) > 0 {
 		width += indexBytesPerRow
 	}
+	width += min(len(j.Alternatives), 4) * (indexBytesPerRow + 8)
 	return rows * int64(width)
 }
 

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"github.com/shearwater-sql/shearwater/internal/exec/hashtable"
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -25,6 +26,8 @@ type prober struct {
 	worker  *pipeline.Worker
 	deliver pipeline.Push
 	finder  finder
+	// alternativeFinders are made as they are needed.
+	alternativeFinders map[*alternative]*hashtable.Finder
 
 	output          *pairProjection
 	condition, test *predicate
@@ -54,6 +57,9 @@ type probeBatch struct {
 
 func (t *joinTable) newProber(w *pipeline.Worker) *prober {
 	p := &prober{joinTable: t, worker: w, deliver: t.out(w), finder: t.newFinder(), output: t.newProjection(t.Output)}
+	if t.alternatives != nil {
+		p.alternativeFinders = map[*alternative]*hashtable.Finder{}
+	}
 	p.condition, p.test = p.newPredicate(t.Condition), p.newPredicate(t.Test)
 	return p
 }

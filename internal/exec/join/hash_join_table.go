@@ -18,8 +18,9 @@ type joinTable struct {
 	// the last.
 	columns []*vector.Vector
 	index
-	// band is set only if there are no keys.
-	band *band
+	// band or alternatives narrow the search, if many rows have the same key.
+	band         *band
+	alternatives []*alternative
 	// matched flags the build rows, or in a keysOnly join the keys, that have found a match.
 	matched atomicBitmap
 }
@@ -64,13 +65,31 @@ func (b *buildSide) buildTable(probeRows int64, others ...task) (_ *joinTable, e
 	if err := t.completeIndex(arena); err != nil {
 		return nil, err
 	}
-	if t.band, err = t.newBand(arena); err != nil {
-		return nil, err
+	if t.SearchExpressions() != nil && t.hasLongChains() {
+		t.alternatives = t.newAlternatives(b.account)
+		if t.band, err = t.newBand(arena); err != nil {
+			return nil, err
+		}
 	}
 	if t.emits.build != noRows {
 		t.matched = memory.Zeroed[uint32](arena, max(t.rows, t.numbers)/32+1)
 	}
 	return t, nil
+}
+
+// minSearchedRows is how many rows a key must have, on average over the rows, for a search among them to pay.
+const minSearchedRows = 32
+
+func (t *joinTable) hasLongChains() bool {
+	if t.unique || t.keysOnly {
+		return false
+	}
+	var pairs float64
+	for key, start := range t.starts[:t.numbers] {
+		pairs += float64(t.starts[key+1]-start) * float64(t.starts[key+1]-start)
+	}
+	// Small batches, as in tests, lower the bar.
+	return len(t.Keys) == 0 || pairs >= float64(t.rows*min(minSearchedRows, t.query.BatchRows/2))
 }
 
 // pads reports whether probe rows without a match are paired with NULLs.

@@ -1,9 +1,11 @@
 package join
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 
+	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
@@ -11,7 +13,7 @@ import (
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
-// A band is the index of an inequality join. It sorts the build rows so that each probe row is
+// A band is the index of an inequality join. It sorts each key's build rows so that each probe row is
 // compared with only a range of them: x BETWEEN low AND high takes two binary searches instead
 // of a pass over all rows.
 //
@@ -19,8 +21,8 @@ import (
 // maximum of the build operand of AtLeast is sorted too, and gives the start. The range may hold
 // rows that do not match, so the join's condition is still applied.
 type band struct {
-	// rowIDs are the build rows with no NULL operand, in sorted order.
-	rowIDs []int32
+	// rowIDs are the build rows with no NULL operand. Those of key k are from starts[k] up to starts[k+1], sorted.
+	starts, rowIDs []int32
 	// lows holds AtMost's operand and highest the running maximum of AtLeast's, for each of
 	// rowIDs. Either is nil if the join lacks that inequality.
 	lows, highest *vector.Vector
@@ -45,34 +47,67 @@ func (t *joinTable) newBand(arena *memory.Arena) (*band, error) {
 			nulls = vector.Either(arena, nulls, operand.Nulls)
 		}
 	}
-	b := &band{rowIDs: vector.Sequence(arena, 0, t.rows)}
-	if nulls != nil {
-		b.rowIDs = vector.RowsWhere(arena, vector.Not(arena, nulls))
-	}
-	lows, highs := operands[0], operands[1]
-	order := slices.DeleteFunc(operands[:], func(operand *vector.Vector) bool { return operand == nil })[0]
-	compare, steps := vector.NewComparer(order, order), uint16(0)
-	slices.SortStableFunc(b.rowIDs, func(i, k int32) int {
-		steps++
-		if steps == 0 {
-			arena.Account().StopIfCancelled()
+	b := &band{starts: memory.Alloc[int32](arena, t.numbers+1), rowIDs: memory.Alloc[int32](arena, t.rows)[:0]}
+	for key := range t.numbers {
+		b.starts[key] = int32(len(b.rowIDs))
+		for row := t.starts[key]; row < t.starts[key+1]; row++ {
+			id := row
+			if t.rowIDs != nil {
+				id = t.rowIDs[row]
+			}
+			if nulls == nil || !nulls[id] {
+				b.rowIDs = append(b.rowIDs, id)
+			}
 		}
-		return compare(int(i), int(k))
+	}
+	b.starts[t.numbers] = int32(len(b.rowIDs))
+	lows, highs := operands[0], operands[1]
+	var highest []int32
+	if highs != nil {
+		highest = memory.Alloc[int32](arena, len(b.rowIDs))
+	}
+	tasks := min(t.numbers, 4*t.query.Workers, t.rows/minParallelRows+1)
+	err := t.query.RunTasks(tasks, func(w *pipeline.Worker, task int) error {
+		b.sortKeys(w, t.numbers*task/tasks, t.numbers*(task+1)/tasks, cmp.Or(lows, highs), highs, highest)
+		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
 	if lows != nil {
 		b.lows = vector.Dictionary(lows, b.rowIDs).Flatten(arena)
 	}
 	if highs != nil {
-		highest, compare := memory.Alloc[int32](arena, len(b.rowIDs)), vector.NewComparer(highs, highs)
-		for i, row := range b.rowIDs {
-			highest[i] = row
-			if i > 0 && compare(int(row), int(highest[i-1])) < 0 {
-				highest[i] = highest[i-1]
-			}
-		}
 		b.highest = vector.Dictionary(highs, highest).Flatten(arena)
 	}
 	return b, nil
+}
+
+// sortKeys sorts the rows of the keys from first up to end by order. Unless highs is nil, it then sets
+// highest to the row that has the running maximum.
+func (b *band) sortKeys(w *pipeline.Worker, first, end int, order, highs *vector.Vector, highest []int32) {
+	compare, steps := vector.NewComparer(order, order), uint16(0)
+	byOrder := func(i, k int32) int {
+		if steps++; steps == 0 {
+			fault.Check(w.Yield())
+		}
+		return cmp.Or(compare(int(i), int(k)), cmp.Compare(i, k))
+	}
+	for key := first; key < end; key++ {
+		slices.SortFunc(b.rowIDs[b.starts[key]:b.starts[key+1]], byOrder)
+	}
+	if highs == nil {
+		return
+	}
+	compare = vector.NewComparer(highs, highs)
+	for key := first; key < end; key++ {
+		for i := b.starts[key]; i < b.starts[key+1]; i++ {
+			highest[i] = b.rowIDs[i]
+			if i > b.starts[key] && compare(int(b.rowIDs[i]), int(highest[i-1])) < 0 {
+				highest[i] = highest[i-1]
+			}
+		}
+	}
 }
 
 // evaluateOperand evaluates one operand of an inequality. On a data error it returns nil and no
@@ -93,32 +128,31 @@ func (t *joinTable) evaluateOperand(
 	}
 }
 
-// narrowByBand limits each probe row to the range of build rows that may match it. The cursor
-// must cover every row of probe.
-func (t *joinTable) narrowByBand(arena *memory.Arena, c *pairCursor, probe *vector.Batch) error {
+// bandCursor returns a cursor that pairs each row of keyed with the range of its key's rows that may match it.
+func (t *joinTable) bandCursor(arena *memory.Arena, probe *vector.Batch, keyed pairs) (*pairCursor, error) {
 	b := t.band
-	c.rowIDs = b.rowIDs
-	vector.Fill(c.end, int32(len(b.rowIDs)))
-	// A NULL operand sorts last, so its range is either empty or rejected by the condition.
+	c := newPairCursor(arena, keyed, b.starts, b.rowIDs)
 	search := func(inequality *plan.Inequality, ascending *vector.Vector, passed int, bounds []int32) error {
 		if inequality == nil {
 			return nil
 		}
-		values, err := t.evaluateOperand(arena, inequality.Left, probe.Columns, pairs{len: probe.Len})
-		if values != nil {
-			compare := vector.NewComparer(ascending, values)
-			for row := range bounds {
-				bounds[row] = int32(sort.Search(len(b.rowIDs), func(i int) bool { return compare(i, row) >= passed }))
-			}
+		values, err := t.evaluateOperand(arena, inequality.Left, probe.Columns, keyed)
+		if values == nil {
+			return err
 		}
-		return err
+		compare := vector.NewComparer(ascending, values)
+		for i, first := range c.next {
+			if values.IsNull(i) {
+				c.end[i] = first
+				continue
+			}
+			isPast := func(k int) bool { return compare(int(first)+k, i) >= passed }
+			bounds[i] = first + int32(sort.Search(int(c.end[i]-first), isPast))
+		}
+		return nil
 	}
 	if err := search(t.AtMost, b.lows, 1, c.end); err != nil {
-		return err
+		return nil, err
 	}
-	err := search(t.AtLeast, b.highest, 0, c.next)
-	for row, end := range c.end {
-		c.next[row] = min(c.next[row], end)
-	}
-	return err
+	return c, search(t.AtLeast, b.highest, 0, c.next)
 }

@@ -16,17 +16,21 @@ type pairCursor struct {
 	// A round goes through rows once, and gives each at most quota pairs.
 	at    int
 	quota int32
+	// translate, if set, takes the place of rowIDs. It may drop pairs.
+	translate func(pairs) pairs
+	// The candidates from firstInexact on can only make a row's state unknown.
+	firstInexact int32
 }
 
 // unlimited is the quota with which one round lists all pairs, in order.
 const unlimited = math.MaxInt32
 
 // newPairCursor returns a cursor over the probe rows in keyed, which pairs them with their key
-// numbers.
-func (t *joinTable) newPairCursor(arena *memory.Arena, keyed pairs, quota int32) *pairCursor {
+// numbers. Starts and rowIDs are as in an index.
+func newPairCursor(arena *memory.Arena, keyed pairs, starts, rowIDs []int32) *pairCursor {
 	return &pairCursor{
-		rowIDs: t.rowIDs, quota: quota, rows: keyed.probeRows(arena),
-		next: gather(arena, t.starts, keyed.build), end: gather(arena, t.starts[1:], keyed.build),
+		rowIDs: rowIDs, rows: keyed.probeRows(arena), firstInexact: math.MaxInt32,
+		next: gather(arena, starts, keyed.build), end: gather(arena, starts[1:], keyed.build),
 	}
 }
 
@@ -54,6 +58,9 @@ func (c *pairCursor) reserved(arena *memory.Arena, size int) pairs {
 		}
 	}
 	c.at = at
+	if c.translate != nil {
+		return c.translate(pairs{count, probe[:count], build[:count]})
+	}
 	if c.rowIDs != nil {
 		vector.Gather(build, c.rowIDs, build[:count])
 	}
@@ -70,7 +77,8 @@ func (c *pairCursor) nextRound(states []matchState) bool {
 	}
 	count := 0
 	for i, row := range c.rows {
-		if c.next[i] < c.end[i] && states[row] != match {
+		isSettled := states[row] == match || states[row] == unknown && c.next[i] >= c.firstInexact
+		if c.next[i] < c.end[i] && !isSettled {
 			c.rows[count], c.next[count], c.end[count] = row, c.next[i], c.end[i]
 			count++
 		}
@@ -83,16 +91,14 @@ func (c *pairCursor) nextRound(states []matchState) bool {
 // matchRepeated joins probe rows that may each have many candidates: when build keys repeat, or
 // there are no keys.
 func (p *prober) matchRepeated(b *probeBatch, keyed pairs) error {
-	quota := int32(unlimited)
+	c, err := p.candidates(b.Batch, keyed)
+	if err != nil {
+		return err
+	}
+	c.quota = unlimited
 	if p.earlyExit {
 		// Try a few pairs for each row before listing many.
-		quota = 2
-	}
-	c := p.newPairCursor(p.worker.Arena, keyed, quota)
-	if p.band != nil {
-		if err := p.narrowByBand(p.worker.Arena, c, b.Batch); err != nil {
-			return err
-		}
+		c.quota = 2
 	}
 	step := func() error {
 		candidates, finished := c.reserved(p.worker.Arena, p.query.BatchRows), int32(b.Len)
@@ -109,4 +115,17 @@ func (p *prober) matchRepeated(b *probeBatch, keyed pairs) error {
 			return nil
 		}
 	}
+}
+
+// candidates returns a cursor over as few of the pairs with equal keys as the table's indexes allow.
+func (p *prober) candidates(probe *vector.Batch, keyed pairs) (*pairCursor, error) {
+	if p.band != nil && keyed.len > 0 {
+		return p.bandCursor(p.worker.Arena, probe, keyed)
+	}
+	if p.alternatives != nil && keyed.len > 0 {
+		if c, err := p.alternativesCursor(probe); c != nil || err != nil {
+			return c, err
+		}
+	}
+	return newPairCursor(p.worker.Arena, keyed, p.starts, p.rowIDs), nil
 }

@@ -30,11 +30,9 @@ func layoutsOf(node *plan.Join) (probe, build *rowLayout) {
 	for _, column := range slices.Concat(node.Output, columnsOf(node.Condition), columnsOf(node.Test)) {
 		needed[column.Column] = true
 	}
-	for _, inequality := range []*plan.Inequality{node.AtMost, node.AtLeast} {
-		if inequality != nil {
-			for _, id := range slices.Concat(inequality.Left.Columns(), inequality.Right.Columns()) {
-				needed[id] = true
-			}
+	for _, e := range node.SearchExpressions() {
+		for _, id := range (*e).Columns() {
+			needed[id] = true
 		}
 	}
 	probe, build = newRowLayout(node.Left.Columns(), needed), newRowLayout(node.Right.Columns(), needed)

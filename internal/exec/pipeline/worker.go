@@ -114,6 +114,13 @@ func (w *Worker) Shed() (err error) {
 	return nil
 }
 
+// CloseScratchArenas frees the arenas that WithScratchArena keeps, and all that their strings still point to.
+func (w *Worker) CloseScratchArenas() {
+	for _, arena := range w.spareArenas {
+		arena.Close()
+	}
+}
+
 // Defer registers cleanUp to run when the worker ends, even by an error or a panic.
 func (w *Worker) Defer(cleanUp func()) { w.deferred = append(w.deferred, cleanUp) }
 

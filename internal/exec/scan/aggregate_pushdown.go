@@ -35,7 +35,7 @@ func (s *scan) aggregateFromMetadata(c candidates, out pipeline.Sink) (rest cand
 	if err := s.verifyFiles(answered); err != nil {
 		return rest, err
 	}
-	s.report.groupsFromMetadata = int64(len(answered))
+	s.report.groupsFromMetadata += int64(len(answered))
 
 	batch := &vector.Batch{Len: len(answered)}
 	stats := RowGroupStats(s.arena, s.Scan, s.footers, answered)

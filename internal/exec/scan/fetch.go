@@ -46,6 +46,8 @@ type fetch struct {
 	memory  *memory.Account
 	budget  *prefetch.Budget
 	enabled fastPaths
+	// footers has those of the rows' files.
+	footers *catalog.Footers
 }
 
 // NewFetch returns the operator for node. It adds to the report of the scan
@@ -54,7 +56,7 @@ func NewFetch(
 	q *pipeline.Query, node *plan.Fetch, input pipeline.Operator, report *Report, budget *prefetch.Budget,
 ) pipeline.Operator {
 	return func(out pipeline.Sink) error {
-		f := &fetch{node, q, report, q.Memory.Child(), budget, newFastPaths(q.Env.Disabled)}
+		f := &fetch{node, q, report, q.Memory.Child(), budget, newFastPaths(q.Env.Disabled), nil}
 		defer f.memory.Close()
 		batch, err := f.collect(input)
 		if err != nil || batch.Len == 0 {
@@ -99,9 +101,16 @@ func (f *fetch) collect(input pipeline.Operator) (*vector.Batch, error) {
 // of one row group.
 func (f *fetch) read(ids []int64) (_ []*vector.Vector, err error) {
 	sorted := slices.Compact(slices.Sorted(slices.Values(ids)))
+	files := make([]int32, len(sorted))
+	for i, id := range sorted {
+		files[i] = int32(id >> plan.RowBits)
+	}
+	if f.footers, err = f.Table.FootersFor(f.query.Context, f.memory, slices.Compact(files)); err != nil {
+		return nil, err
+	}
 	var groups [][]int64
 	for rest := sorted; len(rest) > 0; {
-		group := rowGroupOf(f.report.footers, rest[0])
+		group := rowGroupOf(f.footers, rest[0])
 		end, _ := slices.BinarySearch(rest, firstID(group)+group.Rows)
 		groups = append(groups, rest[:end])
 		rest = rest[end:]
@@ -147,7 +156,7 @@ func (f *fetch) read(ids []int64) (_ []*vector.Vector, err error) {
 func (f *fetch) readPart(
 	w *pipeline.Worker, column *catalog.Column, ids []int64, from groupReader, values *vector.Builder,
 ) (err error) {
-	footers := f.report.footers
+	footers := f.footers
 	group := rowGroupOf(footers, ids[0])
 	source := footers.Source(column, group.File)
 	read := func(first int64, rows []int32) (*vector.Vector, error) {

@@ -16,7 +16,7 @@ type groupReader struct {
 }
 
 func (f *fetch) newReader(group catalog.RowGroup) groupReader {
-	file := newFileReader(f.query, f.report, f.enabled, f.report.footers.Files[group.File].Parquet)
+	file := newFileReader(f.query, f.report, f.enabled, f.footers.Files[group.File].Parquet)
 	return groupReader{file.RowGroup(int(group.Index)), file}
 }
 
@@ -43,7 +43,7 @@ func (f *fetch) prefetchRows(groups [][]int64) ([]groupReader, error) {
 	if !f.enabled.prefetching {
 		return readers, nil
 	}
-	footers := f.report.footers
+	footers := f.footers
 	prefetcher := prefetch.New(f.query.Context, f.query.Memory, f.budget)
 	room := prefetcher.Allowance()
 	var openings []func() error

@@ -50,16 +50,8 @@ func (s *scan) pruneZones(
 	return c
 }
 
-// selectRowGroups prunes files, reads the footers of those that are left, and prunes their row
-// groups by min/max statistics.
-func (s *scan) selectRowGroups() (groups candidates, err error) {
-	files := s.selectFiles()
-	if s.footers, err = s.Table.Footers(s.query.Context, files.zones); err != nil {
-		return groups, err
-	}
-	s.report.mu.Lock()
-	s.report.footers = s.footers
-	s.report.mu.Unlock()
+// selectRowGroups prunes the row groups of some files, whose footers the scan has, by min/max statistics.
+func (s *scan) selectRowGroups(files candidates) (groups candidates, err error) {
 	groups = candidates{
 		memory.Alloc[int32](s.arena, len(files.zones))[:0], memory.Alloc[conjunctSet](s.arena, len(files.zones))[:0],
 	}
@@ -92,6 +84,6 @@ func (s *scan) selectRowGroups() (groups candidates, err error) {
 	groups = s.pruneZones(s.arena, groups, byStatistics, func(zones []int32) prune.Zones {
 		return s.describeRowGroups(s.arena, zones)
 	})
-	s.report.groupsByStatistics = int64(before - len(groups.zones))
+	s.report.groupsByStatistics += int64(before - len(groups.zones))
 	return groups, nil
 }

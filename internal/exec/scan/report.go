@@ -18,6 +18,9 @@ type Report struct {
 	counts          parquet.Counts
 	columns         []*catalog.Column
 	remote, preview bool
+	// inPieces means that footers lacks some that the scan used. They had otherGroups row groups.
+	inPieces    bool
+	otherGroups int64
 
 	filesByPartition, filesByStatistics, groupsByStatistics, groupsFromMetadata int64
 
@@ -33,13 +36,29 @@ type Report struct {
 
 // A RowGroupRead is a row group, and how many of its rows the page index left.
 type RowGroupRead struct {
-	ID   int32
-	Rows int64
+	// ID is an index of Footers.RowGroups, unless the scan was in pieces.
+	ID, File int32
+	Rows     int64
 }
 
 // NewReport returns an empty report on a scan.
 func NewReport(node *plan.Scan) *Report {
 	return &Report{Node: node, footers: node.Table.KnownFooters()}
+}
+
+// begin records the footers with which some files are about to be read.
+func (r *Report) begin(footers *catalog.Footers, isPiece bool, files []int32) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.inPieces = isPiece; !isPiece {
+		r.footers = footers
+		return
+	}
+	for _, file := range files {
+		if r.footers.Files[file].Parquet == nil {
+			r.otherGroups += int64(footers.Files[file].EndRowGroup - footers.Files[file].FirstRowGroup)
+		}
+	}
 }
 
 // Footers returns the footers that a finished scan used.
@@ -55,7 +74,7 @@ func (r *Report) RowGroupsRead() []RowGroupRead { return r.groupsRead }
 // cache might serve later queries. That is not so of a LIMIT with no filter, of a scan that
 // read no page, or of remote files, whose requests cost money.
 func (r *Report) ColumnsToWarm() []*catalog.Column {
-	if r.preview || r.remote || r.counts.PagesRead.Load() == 0 {
+	if r.preview || r.remote || r.inPieces || r.counts.PagesRead.Load() == 0 {
 		return nil
 	}
 	return r.columns
@@ -70,7 +89,7 @@ func (g *rowGroup) countAsRead() {
 		return
 	}
 	g.reader.CountPages(g.stored())
-	read := RowGroupRead{ID: g.id}
+	read := RowGroupRead{ID: g.id, File: g.File}
 	for _, span := range g.spans {
 		read.Rows += span.End - span.Start
 	}

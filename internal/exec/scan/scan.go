@@ -16,6 +16,8 @@
 // for the survivors alone. The order of conjuncts (filter.go) and the size of batches
 // (batch_size.go) adapt to the data.
 //
+// If the footers do not fit in memory, the files are taken a piece at a time.
+//
 // Local and remote files differ only behind fileAccess (access.go).
 package scan
 
@@ -38,8 +40,9 @@ type scan struct {
 	query   *pipeline.Query
 	report  *Report
 	enabled fastPaths
-	// footers has those of every file that may be read.
+	// footers has those of every file that may be read, or of a piece of them if isPiece is set.
 	footers *catalog.Footers
+	isPiece bool
 	// arena holds what is allocated while the scan is planned.
 	arena *memory.Arena
 
@@ -87,11 +90,15 @@ func New(q *pipeline.Query, report *Report, budget *prefetch.Budget) pipeline.Op
 
 // RowGroups returns, in order, the row groups that a scan would open: those that
 // partition values, the table's log and footers leave. It reads none of them.
-func RowGroups(q *pipeline.Query, node *plan.Scan) ([]catalog.RowGroup, error) {
+func RowGroups(q *pipeline.Query, node *plan.Scan) (_ []catalog.RowGroup, err error) {
 	s := newScan(q, NewReport(node))
 	defer s.arena.Close()
 	s.planConjuncts()
-	left, err := s.selectRowGroups()
+	files := s.selectFiles()
+	if s.footers, err = s.Table.Footers(q.Context, files.zones); err != nil {
+		return nil, refreshOnFailure(node.Table, err)
+	}
+	left, err := s.selectRowGroups(files)
 	if err != nil {
 		return nil, refreshOnFailure(node.Table, err)
 	}
@@ -135,7 +142,24 @@ func (s *scan) run(budget *prefetch.Budget, out pipeline.Sink) error {
 	s.report.columns = s.sources
 	s.report.preview = s.Limit > 0 && len(s.conjuncts) == 0
 
-	groups, err := s.selectRowGroups()
+	files := s.selectFiles()
+	return s.Table.EachPiece(s.query.Context, s.query.Memory, files.zones, func(f *catalog.Footers, start, end int) error {
+		s.footers, s.isPiece = f, end-start < len(files.zones)
+		s.report.begin(f, s.isPiece, files.zones[start:end])
+		if s.isPiece {
+			defer func(outer *memory.Arena) {
+				s.arena.Close()
+				s.arena, s.footers, s.access = outer, nil, nil
+			}(s.arena)
+			s.arena = memory.NewArena(s.query.Memory)
+		}
+		return s.read(candidates{files.zones[start:end], files.pending[start:end]}, budget, out)
+	})
+}
+
+// read prunes and reads the row groups of some files, whose footers the scan has.
+func (s *scan) read(files candidates, budget *prefetch.Budget, out pipeline.Sink) error {
+	groups, err := s.selectRowGroups(files)
 	if err != nil {
 		return err
 	}
@@ -149,7 +173,7 @@ func (s *scan) run(budget *prefetch.Budget, out pipeline.Sink) error {
 	}
 	toRead := s.withinLimit(groups)
 	morsels := s.makeMorsels(toRead)
-	s.report.morsels.Store(int64(len(morsels)))
+	s.report.morsels.Add(int64(len(morsels)))
 	s.access = s.chooseAccess(toRead, budget)
 	source := func(w *pipeline.Worker, push pipeline.Push) func(int) error {
 		reader := s.newRowReader(w, push)

@@ -33,11 +33,11 @@ func (r *Report) tableTotals() Totals {
 	defer r.mu.Unlock()
 	files := map[int32]bool{}
 	for _, read := range r.groupsRead {
-		files[r.footers.RowGroups[read.ID].File] = true
+		files[read.File] = true
 	}
 	return Totals{
 		Files:     Fraction{int64(len(files)), int64(len(r.Node.Table.Files))},
-		RowGroups: Fraction{int64(len(r.groupsRead)), int64(len(r.footers.RowGroups))},
+		RowGroups: Fraction{int64(len(r.groupsRead)), int64(len(r.footers.RowGroups)) + r.otherGroups},
 		Bytes:     Fraction{r.BytesRead(), r.visibleBytes()},
 		Progress:  Fraction{r.morselsDone.Load(), r.morsels.Load()},
 	}

@@ -21,14 +21,20 @@ type merge struct {
 	fences *rowStore
 	// Range i lies between cuts i and i+1.
 	cuts []cut
-	// morsels lists the cuts at which a morsel starts or ends. None of them splits a partition.
+	// morsels lists the cuts at which a morsel starts or ends. Only in a large partition does one split it.
 	morsels []int
+	// large has the first morsel of each large partition, and the one after its last.
+	large [][2]int
+	// partitionRows has, for each morsel that is a piece of one, the size of that.
+	partitionRows map[int]int64
 }
 
 // A cut is a boundary between ranges, just before the first row that is at least some value.
 type cut struct {
 	// value is one row of the first few keys; nil at either end of the merge.
 	value []*vector.Vector
+	// isAfter moves the cut past the rows that equal value.
+	isAfter bool
 	// blocks counts, for each run, the blocks that start before the cut.
 	blocks []int32
 }
@@ -36,9 +42,8 @@ type cut struct {
 // block returns the first block of a run that may have rows after the cut.
 func (c cut) block(run int) int { return max(int(c.blocks[run])-1, 0) }
 
-// newMerge plans a merge in which rows that agree on the first partitionKeys keys belong to one
-// morsel.
-func (s *sortState) newMerge(w *pipeline.Worker, runs []*run, partitionKeys int) *merge {
+// newMerge plans a merge whose morsels are as partitioning says.
+func (s *sortState) newMerge(w *pipeline.Worker, runs []*run, partitioning Partitioning) *merge {
 	m := &merge{sortState: s, runs: runs, cuts: []cut{{blocks: make([]int32, len(runs))}}, morsels: []int{0}}
 	m.keysToCompare = len(s.keys)
 	disjoint := orderByInput(runs)
@@ -46,7 +51,7 @@ func (s *sortState) newMerge(w *pipeline.Worker, runs []*run, partitionKeys int)
 		m.keysToCompare--
 	}
 	if rows, bytes := size(runs); rows > rangeBatches*s.BatchRows || bytes > s.runBytes {
-		m.chooseCuts(w, partitionKeys)
+		m.chooseCuts(w, partitioning)
 	}
 	last := cut{blocks: make([]int32, len(runs))}
 	for i, r := range runs {
@@ -57,53 +62,13 @@ func (s *sortState) newMerge(w *pipeline.Worker, runs []*run, partitionKeys int)
 	return m
 }
 
-// chooseCuts visits the blocks of all runs in the order of their first rows, and cuts before a
-// block whenever it has passed enough rows for a range.
-func (m *merge) chooseCuts(w *pipeline.Worker, partitionKeys int) {
-	m.fences = newRowStore(m.account)
-	var owners []int32
-	for i, r := range m.runs {
-		m.fences.append(m.sortState.fences(w.Arena, r))
-		owners = append(owners, slices.Repeat([]int32{int32(i)}, r.blocks())...)
-	}
-	fences := m.fences.rows()
-	comparePartitions := m.comparer(fences.Columns[:partitionKeys], fences.Columns)
-	passed := make([]int32, len(m.runs))
-	var blocks, rows, bytes, previous int64
-	rangeRows := int64(rangeBatches * m.BatchRows)
-	// Every run costs a range two searches, so a range has a few blocks for each.
-	holds := func(ranges int64) bool {
-		return bytes >= ranges*m.runBytes || rows >= ranges*rangeRows && blocks >= ranges*2*int64(len(m.runs))
-	}
-	for _, fence := range m.sorted(w, m.keys, fences.Columns, fences.Len, unlimited) {
-		// A cut inside a partition only keeps each sort small. After one, the morsel ends at the
-		// next partition boundary.
-		if overgrown := m.morsels[len(m.morsels)-1] < len(m.cuts)-1; overgrown || holds(1) {
-			if newPartition := comparePartitions(int(previous), int(fence)) != 0; newPartition || holds(2) {
-				value := fences.Slice(int(fence), int(fence)+1).Columns
-				if newPartition {
-					value = value[:partitionKeys]
-					m.morsels = append(m.morsels, len(m.cuts))
-				}
-				m.fences.arena.Account().MustReserve(4 * int64(len(passed)))
-				m.cuts = append(m.cuts, cut{value, slices.Clone(passed)})
-				blocks, rows, bytes = 0, 0, 0
-			}
-		}
-		r, block := m.runs[owners[fence]], passed[owners[fence]]
-		passed[owners[fence]]++
-		added := int64(r.starts[block+1] - r.starts[block])
-		blocks++
-		rows += added
-		bytes += added * r.rowBytes
-		previous = int64(fence)
-	}
-}
-
 // rowsBefore counts the rows of a flat, sorted piece that precede c.
 func (m *merge) rowsBefore(c cut, piece *vector.Batch) int {
 	compare := m.comparer(c.value, m.keysOf(piece))
-	return search.Search(piece.Len, func(row int) bool { return compare(0, row) <= 0 })
+	return search.Search(piece.Len, func(row int) bool {
+		order := compare(0, row)
+		return order < 0 || order == 0 && !c.isAfter
+	})
 }
 
 // pieces returns each run's part of range i, and how many rows precede the range.
@@ -200,7 +165,7 @@ func (m *merge) mergeMorsel(w *pipeline.Worker, first, end int, use pipeline.Pus
 func (s *sortState) drain(w *pipeline.Worker, runs []*run, use pipeline.Push) error {
 	defer closeRuns(runs)
 	return w.WithScratchArena(func() error {
-		m := s.newMerge(w, runs, len(s.keys))
+		m := s.newMerge(w, runs, Partitioning{Keys: len(s.keys), PieceKeys: len(s.keys)})
 		defer m.fences.close()
 		drained := 0
 		return m.mergeRanges(w, 0, len(m.cuts)-1, func(rows *vector.Batch) error {

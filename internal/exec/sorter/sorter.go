@@ -55,30 +55,44 @@ func New(q *pipeline.Query, node *plan.Sort, input pipeline.Operator) pipeline.O
 				s.threshold = &topNThreshold{sortState: s, node: node}
 			}
 		}
-		return s.run(input, func(w *pipeline.Worker, push pipeline.Push, _ int64) pipeline.Push {
-			return func(rows *vector.Batch) error {
+		return s.run(input, func(w *pipeline.Worker, push pipeline.Push) Consume {
+			return func(rows *vector.Batch, _ int64) error {
 				return w.PushAll(push, &vector.Batch{Len: rows.Len, Columns: rows.Columns[:len(node.Columns())]})
 			}
 		}, out)
 	}
 }
 
-// A Consumer prepares a worker to receive sorted rows, and to push what it makes
-// of them. Its batches may have any length. They have the input's columns, then
-// one for each key, in any form, and are valid until the call returns.
-type Consumer func(w *pipeline.Worker, push pipeline.Push, totalRows int64) pipeline.Push
+// A Consumer prepares a worker to receive sorted rows, and to push what it makes of them.
+type Consumer func(w *pipeline.Worker, push pipeline.Push) Consume
 
-// AnyRows is the partitionKeys of Partitions that lets a batch end after any row.
+// Consume takes a batch of any length, which has the input's columns and then one for each key, in any form,
+// and is valid until it returns. If the batch is a piece of one partition, partitionRows is the size of that.
+// Otherwise it is 0.
+type Consume func(rows *vector.Batch, partitionRows int64) error
+
+// A Partitioning says which sorted rows must arrive in one batch.
+type Partitioning struct {
+	// Rows that agree on the first Keys keys are a partition.
+	Keys int
+	// A large partition may be cut wherever rows differ in the first PieceKeys keys. If that is Keys, it may not.
+	PieceKeys int
+	// FewPieces has it cut only as far as memory requires. Otherwise it is cut so that all workers share it.
+	FewPieces bool
+}
+
+// AnyRows is the PieceKeys that lets a piece end after any row.
 const AnyRows = math.MaxInt
 
 // Partitions sorts input, which has the given columns, by keys, and runs a pipeline that passes
-// the rows to consume. Rows that agree on the first partitionKeys keys arrive in one batch.
+// the rows to consume.
 func Partitions(
 	q *pipeline.Query, input pipeline.Operator, columns []plan.Column, keys []plan.SortKey,
-	partitionKeys int, consume Consumer, out pipeline.Sink,
+	partitioning Partitioning, consume Consumer, out pipeline.Sink,
 ) error {
 	s := newSort(q, columns, keys)
-	s.partitionKeys = min(partitionKeys, s.partitionKeys)
+	s.partitioning = partitioning
+	s.partitioning.PieceKeys = min(partitioning.PieceKeys, len(s.keys))
 	return s.run(input, consume, out)
 }
 
@@ -95,10 +109,10 @@ type sortState struct {
 	columns []plan.Column
 	// A stored row has values, which are the input's columns and any keys not among them, and
 	// then its sequence number.
-	values        []*expr.Expr
-	types         []*types.Type
-	keys          []key // the last is the sequence number
-	partitionKeys int   // rows that agree on this many keys are delivered together
+	values       []*expr.Expr
+	types        []*types.Type
+	keys         []key // the last is the sequence number
+	partitioning Partitioning
 
 	limit     int
 	threshold *topNThreshold // may be nil
@@ -113,7 +127,8 @@ type sortState struct {
 func newSort(q *pipeline.Query, columns []plan.Column, keys []plan.SortKey) *sortState {
 	s := &sortState{
 		Query: q, account: q.Memory.Child(), columns: columns, values: slices.Clone(columns),
-		partitionKeys: len(keys) + 1, limit: unlimited, builders: make([]*runBuilder, q.Workers),
+		partitioning: Partitioning{Keys: len(keys) + 1, PieceKeys: len(keys) + 1},
+		limit:        unlimited, builders: make([]*runBuilder, q.Workers),
 		sorted: kernelFor(q), disjointRuns: q.Enabled(optimization.DisjointRuns),
 		runBytes: min(max(q.Memory.Limit()/int64(runsPerBudget*q.Workers), minRunBytes), maxRunBytes),
 	}
@@ -145,21 +160,20 @@ func (s *sortState) run(input pipeline.Operator, consume Consumer, out pipeline.
 		return err
 	}
 	defer closeRuns(runs)
-	total, _ := size(runs)
 	var m *merge
 	err = s.RunTasks(1, func(w *pipeline.Worker, _ int) error {
-		m = s.newMerge(w, runs, s.partitionKeys)
-		return nil
+		m = s.newMerge(w, runs, s.partitioning)
+		return m.measurePartitions(w)
 	})
 	if err != nil {
 		return err
 	}
 	return s.Run(len(m.morsels)-1, func(w *pipeline.Worker, push pipeline.Push) func(int) error {
-		deliver := consume(w, push, int64(total))
+		deliver := consume(w, push)
 		return func(morsel int) error {
 			return m.mergeMorsel(w, m.morsels[morsel], m.morsels[morsel+1], func(rows *vector.Batch) error {
 				columns := slices.Concat(rows.Columns[:len(s.columns)], s.keysOf(rows)[:len(s.keys)-1])
-				return deliver(&vector.Batch{Len: rows.Len, Columns: columns})
+				return deliver(&vector.Batch{Len: rows.Len, Columns: columns}, m.partitionRows[morsel])
 			})
 		}
 	}, out)

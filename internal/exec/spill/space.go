@@ -40,6 +40,8 @@ type Config struct {
 	// Queries is the account of all running queries. It excludes cached data, which is evicted
 	// on demand.
 	Queries *memory.Account
+	// Pinned, if set, returns the bytes besides theirs that cannot be evicted.
+	Pinned func() int64
 	// Threshold, if positive, makes any operator that holds more bytes spill.
 	Threshold int64
 }
@@ -87,7 +89,12 @@ func (s *Space) minSpill() int64 { return max(s.config.Queries.Limit()/minSpillD
 // Room returns the bytes that operators may yet take; it may be negative.
 func (s *Space) Room() int64 {
 	limit := s.config.Queries.Limit()
-	return limit - limit/headroomDivisor - s.config.Queries.Used()
+	free := limit - s.config.Queries.Used()
+	if s.config.Pinned == nil {
+		return free - limit/headroomDivisor
+	}
+	pinned := s.config.Pinned()
+	return free - pinned - (limit-pinned)/headroomDivisor
 }
 
 // IsWantedBack reports whether a query that holds so many bytes, and is waiting for its client, should

@@ -48,6 +48,9 @@ type Warmer struct {
 	// addedWhenCompressed is data.Added when compression was last queued.
 	addedWhenCompressed atomic.Int64
 
+	// abandoned tells the running task to stop.
+	abandoned atomic.Bool
+
 	mu    sync.Mutex
 	uses  map[tableColumn]usage
 	queue []func() error
@@ -149,6 +152,16 @@ func (w *Warmer) start() {
 	}
 }
 
+// Abandon drops all the work that is queued or running, which would keep its tables' footers in memory.
+func (w *Warmer) Abandon() {
+	if w != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.queue = nil
+		w.abandoned.Store(true)
+	}
+}
+
 // Wait returns once there is nothing left to warm.
 func (w *Warmer) Wait() {
 	if w == nil {
@@ -175,6 +188,7 @@ func (w *Warmer) work() {
 func (w *Warmer) next() (task func() error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.abandoned.Store(false)
 	if task, w.compression = w.compression, nil; task != nil {
 		return task
 	}
@@ -251,10 +265,17 @@ func (w *Warmer) warmRowGroup(j job, rowGroup catalog.RowGroup, columns []*parqu
 	return nil
 }
 
+var errAbandoned = fault.Exhausted.Errorf("tables' metadata is being evicted")
+
+// awaitIdle waits until no query is running. It raises errAbandoned.
 func (w *Warmer) awaitIdle() {
 	// Let a request that has just arrived claim a core, so that the scheduler knows of it.
 	runtime.Gosched()
-	for !w.scheduler.IsIdle() {
+	for !w.abandoned.Load() {
+		if w.scheduler.IsIdle() {
+			return
+		}
 		time.Sleep(busyPause)
 	}
+	fault.Raise(errAbandoned)
 }

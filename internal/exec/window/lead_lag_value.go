@@ -52,6 +52,9 @@ func (p *partitions) leadOrLag(args []*expr.Expr, direction int) result {
 // argument at the row that choose picks from each frame, or NULL if that row is outside the
 // frame.
 func (p *partitions) valueInFrame(call *plan.WindowCall, choose func(start int, from, to []int32) []int32) result {
+	if passed := p.before.states[call]; passed != nil {
+		return func(start, end int) *vector.Vector { return passed[0].Repeat(0, end-start) }
+	}
 	choices, null := p.candidateValues(call.Args[0])
 	values, frames := choices.Vector(), p.framer(call.Frame)
 	return func(start, end int) *vector.Vector {
@@ -73,11 +76,15 @@ func lastRows(_ int, from, to []int32) []int32 {
 	return from
 }
 
-func (p *partitions) nthRows(nth *expr.Expr, start int, from, to []int32) []int32 {
-	positions := p.evaluate(nth, start, start+len(from)).Flatten(p.worker.Arena)
+func (p *partitions) nthRows(call *plan.WindowCall, start int, from, to []int32) []int32 {
+	positions := p.evaluate(call.Args[1], start, start+len(from)).Flatten(p.worker.Arena)
+	var passed int64
+	if _, isFixed := fixedRow(p.node, call); isFixed {
+		passed = p.before.rows
+	}
 	for i, n := range vector.Values[int64](positions) {
 		if isPositive("nth_value", positions, i, n) {
-			from[i] += int32(min(n-1, int64(to[i]-from[i])))
+			from[i] += int32(min(n-1-passed, int64(to[i]-from[i])))
 		} else {
 			from[i] = to[i]
 		}

@@ -28,12 +28,20 @@ func (p *partitions) rowNumbers(start int, numbers []int64) {
 	}
 }
 
+// rowsBeforePeers counts the rows of a partition that precede a peer group, given where each starts.
+func (p *partitions) rowsBeforePeers(first, firstPeer int32) int64 {
+	if firstPeer == 0 {
+		return p.before.rows - p.before.peers
+	}
+	return p.before.rows + int64(firstPeer-first)
+}
+
 func (p *partitions) ranks(start int, ranks []int64) {
 	peers := p.peerGroups()
 	for i := range ranks {
 		first, _ := p.partition.around(start + i)
 		firstPeer, _ := peers.around(start + i)
-		ranks[i] = p.before.rows + int64(firstPeer-first) + 1
+		ranks[i] = p.rowsBeforePeers(first, firstPeer) + 1
 	}
 }
 
@@ -50,7 +58,7 @@ func (p *partitions) percentRanks(start int, fractions []float64) {
 	for i := range fractions {
 		first, end := p.partition.around(start + i)
 		firstPeer, _ := peers.around(start + i)
-		fractions[i] = float64(p.before.rows+int64(firstPeer-first)) / float64(max(p.size(first, end)-1, 1))
+		fractions[i] = float64(p.rowsBeforePeers(first, firstPeer)) / float64(max(p.size(first, end)-1, 1))
 	}
 }
 

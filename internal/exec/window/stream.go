@@ -3,31 +3,19 @@ package window
 import (
 	"slices"
 
-	"github.com/shearwater-sql/shearwater/internal/expr"
 	"github.com/shearwater-sql/shearwater/internal/expr/aggregate"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
-// maxReach is the furthest that a streamed call may look from its row. Each piece of the stream
-// computes that many rows again, so it is a fraction of a piece.
-const maxReach = 16 << 10
-
-// A stream computes a window without PARTITION BY on all workers, a piece of the sorted rows each.
+// A stream computes a large partition on all workers, a piece of its sorted rows each.
 // Workers sort their pieces and compute the calls at the same time. In between they take turns: each
 // joins the carry of the piece before to its own rows, and sums those up in a carry for the next.
 type stream struct {
 	reach
 	account *memory.Account
 	carry   *carry
-}
-
-// A reach says how far a window's calls look from a row, apart from frames that start at the first.
-type reach struct {
-	back, ahead int
-	// peers means that some call needs whole peer groups.
-	peers bool
 }
 
 // A carry is what one piece hands to the next.
@@ -42,80 +30,18 @@ type carry struct {
 
 // A prefix sums up the rows of a partition that come before a piece of it.
 type prefix struct {
-	rows, peerGroups int64
-	// states has the exported state of each aggregate whose frame starts at the first row.
+	rows int64
+	// The piece's first row follows peerGroups whole groups, and peers rows of its own.
+	peerGroups, peers int64
+	// states has the exported state of each aggregate whose frame starts at the first row, and the
+	// result of each such first_value or nth_value whose row has passed.
 	states statesByCall
 }
 
 type statesByCall map[*plan.WindowCall][]*vector.Vector
 
-// reachOf returns the reach of a window that can be streamed.
-func reachOf(node *plan.Window) (r reach, canStream bool) {
-	if len(node.PartitionBy) > 0 || slices.ContainsFunc(node.Expressions(), isVolatile) {
-		return r, false
-	}
-	for _, call := range node.Calls {
-		if !r.include(node, call) {
-			return r, false
-		}
-	}
-	return r, true
-}
-
-func isVolatile(e **expr.Expr) bool { return (*e).IsVolatile() }
-
-func (r *reach) include(node *plan.Window, call plan.WindowCall) (canStream bool) {
-	frame := node.EffectiveFrame(call.Frame)
-	switch name := call.Function.Name; name {
-	case "row_number":
-		return true
-	case "rank", "dense_rank", "percent_rank", "cume_dist":
-		r.peers = true
-		return true
-	case "ntile":
-		return call.Args[0].IsConstant()
-	case "lead":
-		return call.Args[1].IsValue() && r.includeOffset(expr.ValueOf[int64](call.Args[1]))
-	case "lag":
-		return call.Args[1].IsValue() && r.includeOffset(-expr.ValueOf[int64](call.Args[1]))
-	case "first_value", "last_value", "nth_value":
-		return !frame.Start.Unbounded && r.includeFrame(frame)
-	default:
-		carriesState := !call.Function.Grows && (!call.Distinct || call.Function.IgnoresDuplicates)
-		return (carriesState || !frame.Start.Unbounded) && r.includeFrame(frame)
-	}
-}
-
-func (r *reach) includeFrame(frame plan.Frame) (canStream bool) {
-	if frame.End.Unbounded {
-		return false
-	}
-	for _, bound := range []plan.FrameBound{frame.Start, frame.End} {
-		switch {
-		case bound.Unbounded:
-		case frame.Unit == plan.Rows:
-			if !r.includeOffset(bound.Offset) {
-				return false
-			}
-		case bound.Offset != 0 || bound.Value != nil:
-			return false
-		default:
-			r.peers = true
-		}
-	}
-	return true
-}
-
-func (r *reach) includeOffset(offset int64) (canStream bool) {
-	if offset < -maxReach || offset > maxReach {
-		return false
-	}
-	r.back, r.ahead = max(r.back, int(-offset)), max(r.ahead, int(offset))
-	return true
-}
-
 // next returns a piece of the sorted rows, with the carried rows before it, and the rows of it that
-// are now due. The sort has total rows in all. Call it for each piece in order.
+// are now due. The partition has total rows in all. Call it for each piece in order.
 func (s *stream) next(
 	e *workerState, arena *memory.Arena, sorted *vector.Batch, total int64,
 ) (_ *partitions, from, to int) {
@@ -127,8 +53,8 @@ func (s *stream) next(
 	p.before, p.rowsAfter = in.prefix, total-in.rows-int64(sorted.Len)
 	p.before.states = in.states.clone(arena)
 	from, to = in.emitted, sorted.Len
-	if p.rowsAfter > 0 {
-		to = max(to-s.ahead, from)
+	if s.carry = new(carry); p.rowsAfter > 0 {
+		to = max(s.completeRows(p), from)
 		s.carry = s.carryAfter(p, sorted, to)
 	}
 	in.account.Close()
@@ -137,15 +63,20 @@ func (s *stream) next(
 
 // carryAfter returns the carry of a piece whose first rows have been emitted.
 func (s *stream) carryAfter(p *partitions, sorted *vector.Batch, emitted int) *carry {
-	out, dropped := &carry{account: s.account.Child()}, max(emitted-s.back, 0)
-	if s.peers {
-		// The tail starts with a whole peer group.
+	out, dropped := &carry{account: s.account.Child()}, s.needlessRows(p, emitted)
+	if s.peers || s.ranks {
 		groups := p.peerGroups()
 		first := groups.len()
 		if dropped < sorted.Len {
 			first = int(groups.of[dropped])
 		}
-		dropped, out.peerGroups = int(groups.starts[first]), p.before.peerGroups+int64(first)
+		if s.peers {
+			dropped = int(groups.starts[first]) // the tail starts with a whole peer group
+		}
+		out.peerGroups, out.peers = p.before.peerGroups+int64(first), int64(dropped)-int64(groups.starts[first])
+		if first == 0 {
+			out.peers += p.before.peers
+		}
 	}
 	out.rows, out.emitted = p.before.rows+int64(dropped), emitted-dropped
 	held := memory.NewArena(out.account)
@@ -155,7 +86,13 @@ func (s *stream) carryAfter(p *partitions, sorted *vector.Batch, emitted int) *c
 	out.states = statesByCall{}
 	for i := range p.node.Calls {
 		call := &p.node.Calls[i]
-		if aggregate.Is(call.Function.Name) && p.node.EffectiveFrame(call.Frame).Start.Unbounded {
+		switch row, isFixed := fixedRow(p.node, call); {
+		case isFixed && row < p.before.rows:
+			out.states[call] = p.before.states[call]
+		case isFixed && row < out.rows:
+			at := int(row - p.before.rows)
+			out.states[call] = []*vector.Vector{p.evaluate(call.Args[0], at, at+1)}
+		case aggregate.Is(call.Function.Name) && p.node.EffectiveFrame(call.Frame).Start.Unbounded:
 			out.states[call] = p.stateOfFirst(call, dropped)
 		}
 	}

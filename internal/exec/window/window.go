@@ -9,7 +9,7 @@
 // group stands for a partition, a prefix of one, or a node of a segment tree, as the frame
 // requires.
 //
-// A window without PARTITION BY is computed in pieces where its calls allow; see stream.
+// A large partition is computed in pieces where its calls allow; see stream.
 package window
 
 import (
@@ -25,8 +25,7 @@ import (
 )
 
 // New returns the operator that adds the node's calls to input. Rows that tie under
-// PARTITION BY and ORDER BY keep their order. Each partition must fit in memory, unless there is but
-// one and it can be streamed.
+// PARTITION BY and ORDER BY keep their order. Each partition must fit in memory, unless it can be streamed.
 func New(q *pipeline.Query, node *plan.Window, input pipeline.Operator) pipeline.Operator {
 	keys := make([]plan.SortKey, len(node.PartitionBy))
 	for i, value := range node.PartitionBy {
@@ -44,34 +43,33 @@ func New(q *pipeline.Query, node *plan.Window, input pipeline.Operator) pipeline
 	}
 	columns := node.Input.Columns()
 	return func(out pipeline.Sink) error {
-		var s *stream
-		together := len(node.PartitionBy)
+		s := &stream{account: q.Memory.Child(), carry: &carry{}}
+		defer s.account.Close()
+		partitioning := sorter.Partitioning{Keys: len(node.PartitionBy), PieceKeys: len(node.PartitionBy)}
 		if reach, canStream := reachOf(node); canStream && q.Enabled(optimization.StreamingWindow) {
-			s = &stream{reach: reach, account: q.Memory.Child(), carry: &carry{}}
-			defer s.account.Close()
-			together = sorter.AnyRows
+			s.reach, partitioning.PieceKeys, partitioning.FewPieces = reach, sorter.AnyRows, reach.isFar()
 			if reach.peers {
-				together = len(keys)
+				partitioning.PieceKeys = len(keys)
 			}
 		}
-		consume := func(w *pipeline.Worker, push pipeline.Push, total int64) pipeline.Push {
+		consume := func(w *pipeline.Worker, push pipeline.Push) sorter.Consume {
 			e := newWorkerState(w, node)
-			return func(sorted *vector.Batch) error {
+			return func(sorted *vector.Batch, partitionRows int64) error {
 				arena := memory.NewArena(w.Memory.Child())
 				defer arena.Account().Close()
 				defer arena.Close()
-				if s == nil {
+				if partitionRows == 0 {
 					return newPartitions(e, arena, sorted).emit(0, sorted.Len, push)
 				}
 				var p *partitions
 				var from, to int
-				if err := w.InOrder(func() { p, from, to = s.next(e, arena, sorted, total) }); err != nil {
+				if err := w.InOrder(func() { p, from, to = s.next(e, arena, sorted, partitionRows) }); err != nil {
 					return err
 				}
 				return p.emit(from, to, push)
 			}
 		}
-		return sorter.Partitions(q, input, columns, keys, together, consume, out)
+		return sorter.Partitions(q, input, columns, keys, partitioning, consume, out)
 	}
 }
 
@@ -146,7 +144,7 @@ func (p *partitions) result(call *plan.WindowCall) result {
 		return p.valueInFrame(call, lastRows)
 	case "nth_value":
 		return p.valueInFrame(call, func(start int, from, to []int32) []int32 {
-			return p.nthRows(call.Args[1], start, from, to)
+			return p.nthRows(call, start, from, to)
 		})
 	default:
 		return p.aggregate(call)

@@ -3,6 +3,7 @@ package write
 import (
 	"slices"
 
+	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/catalog/delta"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/types"
@@ -51,18 +52,19 @@ func (w *write) scan(builder *plan.Builder, files []oldFile) *plan.Scan {
 // remove removes files from the table, after checking that each of their rows was deleted or written
 // again. It counts rows by footers, as another writer's log may be wrong.
 func (w *write) remove(files []oldFile, accountedFor int64) error {
-	footers, err := w.Snapshot.Footers(w.query.Context, indexesOf(files))
+	indexes := indexesOf(files)
+	err := w.Snapshot.EachPiece(w.query.Context, w.query.Memory, indexes, func(f *catalog.Footers, start, end int) error {
+		for _, index := range indexes[start:end] {
+			for _, group := range f.Files[index].Parquet.RowGroups {
+				accountedFor -= group.Rows
+			}
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
-		footer := footers.Files[file.index]
-		if footer.Err != nil {
-			return footer.Err
-		}
-		for _, group := range footer.Parquet.RowGroups {
-			accountedFor -= group.Rows
-		}
 		w.tx.Remove(file.Path)
 	}
 	if accountedFor != 0 {

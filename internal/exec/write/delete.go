@@ -68,7 +68,7 @@ func (w *write) writeSurvivors(files []oldFile, d *deleteSet) (int64, error) {
 // A deleteSet is the set of row IDs that a DELETE removes.
 type deleteSet struct {
 	account *memory.Account
-	entries []catalog.Entry
+	entries []catalog.File
 
 	mu    sync.Mutex
 	files map[int64]*fileDeletes

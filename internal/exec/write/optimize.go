@@ -36,7 +36,11 @@ func (w *write) optimize() (count int64, _ error) {
 		return 0, err
 	}
 	d := w.tx.Definition()
-	for _, round := range rounds(old, d) {
+	choose := worthRewriting
+	if w.OnlySmallFiles {
+		choose = worthCompacting
+	}
+	for _, round := range rounds(old, d, choose) {
 		mixed := d.PartitionBy
 		if round[0].Partition == round[len(round)-1].Partition {
 			mixed = nil
@@ -55,10 +59,10 @@ func (w *write) optimize() (count int64, _ error) {
 }
 
 // rounds selects the files to rewrite, and groups them into rounds. A partition's files are in one round.
-func rounds(files []oldFile, d delta.Definition) (all [][]oldFile) {
+func rounds(files []oldFile, d delta.Definition, choose func([]oldFile, delta.Definition) []oldFile) (all [][]oldFile) {
 	bytes := int64(roundBytes)
 	for _, partition := range groupBy(files, func(f oldFile) delta.Partition { return f.Partition }) {
-		chosen := worthRewriting(partition, d)
+		chosen := choose(partition, d)
 		if chosen == nil {
 			continue
 		}
@@ -72,12 +76,16 @@ func rounds(files []oldFile, d delta.Definition) (all [][]oldFile) {
 	return all
 }
 
+func (f oldFile) isSmall(d delta.Definition) bool {
+	return f.Size < fileBytes/2 && f.Rows < fileRows(d)/2
+}
+
 // worthRewriting selects the files of one partition to compact. It would select none of the files that
 // result, so optimize is idempotent.
 func worthRewriting(files []oldFile, d delta.Definition) []oldFile {
 	name := layoutName(d.Layout)
 	isStale := func(f oldFile) bool { return !layoutTag(f.Tag).follows(name) }
-	isSmall := func(f oldFile) bool { return f.Size < fileBytes/2 && f.Rows < fileRows(d)/2 }
+	isSmall := func(f oldFile) bool { return f.isSmall(d) }
 	if !isOrdered(d.Layout) {
 		chosen := slices.DeleteFunc(slices.Clone(files), func(f oldFile) bool { return !isStale(f) && !isSmall(f) })
 		if len(chosen) < 2 && !slices.ContainsFunc(chosen, isStale) {

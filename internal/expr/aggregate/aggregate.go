@@ -27,6 +27,9 @@ type Function struct {
 	Grows bool
 	// Descending is the direction of WITHIN GROUP. The binder sets it.
 	Descending bool
+	// Fractions are those that a percentile asks for, with NaN for a NULL. Interpolates means that it is continuous.
+	Fractions    []float64
+	Interpolates bool
 	// Inputs is how many of the arguments a State reads. The rest are constants.
 	Inputs int
 

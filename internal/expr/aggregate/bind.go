@@ -306,6 +306,7 @@ func bindPercentile(continuous bool) binder {
 
 func (c *call) implementPercentiles(t *types.Type, p percentiles) error {
 	err := c.implementByList(t, false, p.result)
+	c.Fractions, c.Interpolates = p.fractions, p.continuous
 	if element := c.args[0].Type; sortsAsWord(element) && c.Enabled(optimization.WordPercentiles) {
 		c.stateName, c.newState = "words", newWordListState(element)
 	}
