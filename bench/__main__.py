@@ -20,6 +20,7 @@ from bench import (
     metadata,
     output,
     report,
+    speedup,
     s3,
     tpc,
     wire,
@@ -31,7 +32,7 @@ from bench.queries import DEFAULT_GROUPS, RUNS, all_queries
 
 # These groups have no queries, and write their own reports.
 _USUAL = (dashboard, latency, wire, functions, metadata, output, clients, writes)
-_OTHERS = {module.GROUP: module.run for module in (*_USUAL, formats, growth, limits)}
+_OTHERS = {module.GROUP: module.run for module in (*_USUAL, formats, growth, limits, speedup)}
 _DEFAULTS = (*DEFAULT_GROUPS, *(module.GROUP for module in _USUAL))
 
 

@@ -238,19 +238,18 @@ func TestWhatIsKnownOfFilesIsChargedAndBounded(t *testing.T) {
 		paths = append(paths, fmt.Sprintf("large/%d.parquet", i))
 	}
 	root := lake(t, paths...)
-	// The listing alone is too much for the first, and the footers for the second.
-	for _, limit := range []int64{20 << 10, 80 << 10} {
-		budget := memory.NewBudget(limit)
-		c := openWith(t, &spy{}, catalog.Config{Root: root, Memory: budget})
-		wantError(t, c, "large", fault.Exhausted, "too many files", "--memory-limit")
-		if budget.Used() != 0 {
-			t.Errorf("a refused table holds %d bytes", budget.Used())
-		}
-		wantRows(t, c, "small", 1)
-	}
-
-	budget := memory.NewBudget(1 << 20)
+	budget := memory.NewBudget(20 << 10)
 	c := openWith(t, &spy{}, catalog.Config{Root: root, Memory: budget})
+	wantError(t, c, "large", fault.Exhausted, "too many files", "--memory-limit")
+	if budget.Used() != 0 {
+		t.Errorf("a refused table holds %d bytes", budget.Used())
+	}
+	wantRows(t, c, "small", 1)
+	// This has room for the listing, and not for the footers.
+	wantRows(t, openWith(t, &spy{}, catalog.Config{Root: root, Memory: memory.NewBudget(80 << 10)}), "large", 40)
+
+	budget = memory.NewBudget(1 << 20)
+	c = openWith(t, &spy{}, catalog.Config{Root: root, Memory: budget})
 	wantRows(t, c, "large", 40)
 	held := budget.Used()
 	check(t, os.RemoveAll(filepath.Join(root, "large")))

@@ -48,7 +48,8 @@ func TestSemaphoreIsFair(t *testing.T) {
 		joining, leaving, want string
 	}{
 		"users take turns":              {1, 9, "a1 a2 a3 a4 b1 b2 c1", "aabcab", "a1 a2 b1 c1 a3 b2 a4"},
-		"who holds fewest goes first":   {3, 9, "a1 a2 a3 a4 a5 b1 b2", "aab", "a1 a2 a3 b1 a4 b2"},
+		"who holds fewest goes first":   {4, 9, "a1 a2 c1 c2 a3 a4 b1 b2", "cca", "a1 a2 c1 c2 b1 b2 a3"},
+		"nobody holds every slot":       {3, 9, "a1 a2 a3 a4 b1 b2", "ab", "a1 a2 b1 a3 b2"},
 		"a full queue refuses":          {1, 2, "a1 a2 a3 a4", "", "a1 -a4"},
 		"but makes room for others":     {1, 3, "a1 a2 a3 a4 b1 b2 c1 d1", "", "a1 -a4 -b2 -a3 -d1"},
 		"there need be no queue at all": {1, 0, "a1 b1", "a", "a1 -b1"},

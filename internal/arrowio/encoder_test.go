@@ -35,7 +35,7 @@ func fieldsOf(batch *vector.Batch) (fields []types.Field) {
 // that each is small enough and that all memory comes back.
 func encode(t *testing.T, batches ...*vector.Batch) (records []arrow.RecordBatch, err error) {
 	t.Helper()
-	budget := memory.NewBudget(64 << 20)
+	budget := memory.NewBudget(512 << 20)
 	encoder := NewEncoder(budget, fieldsOf(batches[0]), func(record arrow.RecordBatch) error {
 		defer record.Release()
 		var stream bytes.Buffer
@@ -168,11 +168,16 @@ func TestRefusesWhatItCannotSend(t *testing.T) {
 	for want, column := range map[fault.Kind]*vector.Vector{
 		fault.Unsupported: nullKey,
 		fault.Value:       vector.One(types.Interval, types.Duration{Micros: math.MaxInt64 / 999}),
-		fault.Exhausted:   vector.One(types.Binary, memory.AsString(make([]byte, 65<<20))),
 	} {
 		if _, err := encode(t, batchOf(column)); fault.KindOf(err) != want {
 			t.Errorf("%s: got %v", column.Type, err)
 		}
+	}
+	large := batchOf(vector.One(types.Binary, memory.AsString(make([]byte, 2<<20))))
+	encoder := NewEncoder(memory.NewBudget(1<<20), fieldsOf(large), nil)
+	defer encoder.Close()
+	if err := encoder.Append(large); fault.KindOf(err) != fault.Exhausted {
+		t.Errorf("a row larger than the budget: got %v", err)
 	}
 }
 

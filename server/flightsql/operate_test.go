@@ -3,7 +3,9 @@ package flightsql
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -65,12 +67,10 @@ func (f *fixture) submit(label, sql string, state activity.State) (finish func()
 	}
 }
 
-// holdSlot starts a query that has a slot, and whose client does not read.
+// holdSlot starts a query that keeps a slot until it is cancelled.
 func (f *fixture) holdSlot(label string) (finish func() error) {
 	f.Helper()
-	finish = f.submit(label, endlessRows, activity.Running)
-	f.awaitRows(fmt.Sprintf("SELECT client_ms > 0 FROM system.queries WHERE label = '%s'", label), "true")
-	return finish
+	return f.submit(label, endlessCount, activity.Running)
 }
 
 func (f *fixture) cancelLabelled(label string) {
@@ -81,7 +81,7 @@ func (f *fixture) cancelLabelled(label string) {
 func TestOnlyLargeQueriesWaitOrAreRefused(t *testing.T) {
 	f := start(t, limitedTo(admission.Config{MaxRunning: 1, MaxQueued: 2}))
 	stalled := f.holdSlot("stalled")
-	f.submit("next", "SELECT * FROM numbers", activity.Queued)
+	next := f.submit("next", "SELECT * FROM numbers", activity.Queued)
 	f.awaitRows("SELECT queue_ms > 20 AND state = 'queued' FROM system.queries WHERE label = 'next'", "true")
 	last := f.submit("last", endlessCount, activity.Queued)
 	f.eventually("two are queued", func() bool { _, queued := f.sessions.Load(); return queued == 2 })
@@ -100,6 +100,9 @@ func TestOnlyLargeQueriesWaitOrAreRefused(t *testing.T) {
 	f.expectStatus(last(), codes.Canceled, "cancelled by anonymous")
 	f.cancelLabelled("stalled")
 	f.expectStatus(stalled(), codes.Canceled, "cancelled by anonymous")
+	if err := next(); !errors.Is(err, io.EOF) {
+		t.Error(err)
+	}
 	// What it read on trial counts no more than the rows that were held back.
 	f.awaitRows("SELECT row_count > 0, row_groups_total FROM system.queries WHERE label = 'next'", "true 10")
 	f.expect(f.rows("SELECT count(*) FROM system.queries WHERE state = 'refused'"), "2")

@@ -71,7 +71,7 @@ func TestFailedQueries(t *testing.T) {
 		{"SELECT 1 / (n - 99999) > 1 AND n < 0 FROM numbers WHERE n > 99990", codes.InvalidArgument, "zero"},
 		{"SELECT " + strings.Repeat("é", 100_000), codes.NotFound, "é"},
 		{"SELECT 1 \xff", codes.InvalidArgument, "UTF-8"},
-		{strings.Repeat(" ", maxRequestBytes), codes.ResourceExhausted, "larger than max"},
+		{strings.Repeat(" ", maxRequestBytes), codes.ResourceExhausted, "larger than the limit"},
 	} {
 		_, _, err := f.get([]byte(c.sql))
 		f.expectStatus(err, c.code, c.mention)
@@ -253,7 +253,7 @@ func TestMalformedMessagesOnEveryCall(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	registry := grpc.NewServer()
-	name := New(Config{}).Register(registry)
+	name := New(Config{Sessions: f.sessions}).Register(registry)
 	service := registry.GetServiceInfo()[name]
 	if len(service.Methods) < 10 {
 		t.Fatalf("methods: %v", service.Methods)

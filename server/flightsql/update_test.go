@@ -188,7 +188,7 @@ func TestIngestTakesOptionsAndLargeRecords(t *testing.T) {
 	expectFailure(t, c.ingest(ingestInto("t", map[string]string{"sorted": "n"}), numbers(1)), `no option "sorted"`)
 	expectFailure(t, c.ingest(ingestInto("t", map[string]string{"replace_partitions": "true"}), numbers(1)), "partition_by")
 	expectFailure(t, c.ingest(ingestInto("../t", nil), numbers(1)), "cannot be named")
-	expectFailure(t, c.ingest(ingestInto("t", nil), numbers(2_500_000)), "larger than max")
+	expectFailure(t, c.ingest(ingestInto("t", nil), numbers(2_500_000)), "larger than the limit")
 	expect(t, c.value("SELECT count(*), max(n) FROM t"), "1500003|1499999")
 }
 

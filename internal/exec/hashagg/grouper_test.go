@@ -28,8 +28,8 @@ func cycle(q *pipeline.Query, rows, period int) pipeline.Operator {
 		started.Add(q.Workers)
 		return q.Run(q.Workers, func(w *pipeline.Worker, push pipeline.Push) func(int) error {
 			started.Done()
-			started.Wait()
 			return func(morsel int) (err error) {
+				defer started.Wait()
 				end := (morsel + 1) * rows / q.Workers
 				for start := morsel * rows / q.Workers; start < end && err == nil; start += 1000 {
 					n := min(1000, end-start)

@@ -48,7 +48,8 @@ func withRig(t *testing.T, workers int, test func(t *testing.T, r *rig)) {
 
 func newRig(t *testing.T, workers int) *rig {
 	t.Helper()
-	r := &rig{Query: exectest.NewQuery(t, exectest.Options{Workers: workers})}
+	// With this much memory, all the workers start at once.
+	r := &rig{Query: exectest.NewQuery(t, exectest.Options{Workers: workers, MemoryLimit: 64 << 30})}
 	r.Context, r.cancel = context.WithCancel(r.Context)
 	return r
 }

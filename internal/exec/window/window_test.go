@@ -446,7 +446,7 @@ func TestFailures(t *testing.T) {
 	}{
 		{bind("ntile", running, expr.Int(0)), 5, fault.Value, "argument of ntile must be greater than zero"},
 		{bind("nth_value", running, expr.Int(1), expr.Int(-1)), 5, fault.Value, "argument of nth_value must be greater than zero"},
-		{bind("rank", running), 300_000, fault.Exhausted, "out of memory"},
+		{bind("median", running, expr.Int(1)), 300_000, fault.Exhausted, "out of memory"},
 	} {
 		q := exectest.NewQuery(t, exectest.Options{MemoryLimit: 4 << 20})
 		node, input := sequence(q, test.rows, func(int64) int64 { return 0 })
