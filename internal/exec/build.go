@@ -29,6 +29,8 @@ type builder struct {
 	stats    *StatsCollector
 	// ctes holds the rows of each materialized CTE.
 	ctes map[*plan.CTE]*rowbuffer.RowBuffer
+	// lookahead is nil until the plan has an input that can run ahead.
+	lookahead *lookahead
 	// upload supplies the rows of an UploadScan.
 	upload Upload
 	// virtualTables supplies those of a VirtualScan.
@@ -79,10 +81,10 @@ func (b *builder) operator(node plan.Node) pipeline.Operator {
 	case *plan.Generate:
 		return generate(q, node, b.build(node.Input))
 	case *plan.Union:
-		return b.union(node)
+		return b.startingLookahead(b.union(node))
 	case *plan.Join:
-		probe, build := b.build(node.Left), b.build(node.Right)
-		return join.New(q, node, probe, publishScalarRuntimeFilters(q, node, build))
+		probe, build := b.build(node.Left), b.buildAhead(node.Right)
+		return b.startingLookahead(join.New(q, node, probe, publishScalarRuntimeFilters(q, node, build)))
 	case *plan.Aggregate:
 		return hashagg.New(q, node, b.build(node.Input))
 	case *plan.Window:

@@ -192,7 +192,10 @@ func (e *Engine) execute(ctx context.Context, statement *plan.Statement, run fun
 	b.stats, _ = ctx.Value(statsKey{}).(*StatsCollector)
 	b.stats.follow(b)
 	defer b.stats.settle()
-	err = run(b)
+	err = func() error {
+		defer func() { b.lookahead.stop() }()
+		return run(b)
+	}()
 	if invariants.Enabled && err == nil {
 		b.checkNoLeak(statement)
 	}

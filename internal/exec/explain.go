@@ -16,6 +16,7 @@ func (b *builder) explain(statement *plan.Statement) pipeline.Operator {
 			if err := b.build(statement.Root)(pipeline.Discard); err != nil {
 				return err
 			}
+			b.lookahead.stop()
 			b.analysis.Finish(b.query, statement.Root, b.scans)
 		}
 		lines, err := explain.Lines(statement, b.analysis)

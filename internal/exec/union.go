@@ -5,11 +5,15 @@ import (
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
-// union implements UNION ALL: it runs the branches one after another.
+// union implements UNION ALL: it yields the branches one after another.
 func (b *builder) union(node *plan.Union) pipeline.Operator {
 	branches := make([]pipeline.Operator, len(node.Branches))
 	for i, branch := range node.Branches {
-		branches[i] = b.build(branch)
+		if i == 0 {
+			branches[i] = b.build(branch)
+		} else {
+			branches[i] = b.buildAhead(branch)
+		}
 	}
 	return func(out pipeline.Sink) error {
 		for _, branch := range branches {

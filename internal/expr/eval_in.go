@@ -54,7 +54,7 @@ func integerLookup[T int32 | int64](arena *memory.Arena, members []T) setLookup 
 	set := selection.NewBitmap(low, uint64(members[len(members)-1])-low, func(words int) []uint64 {
 		return memory.Zeroed[uint64](arena, words)
 	})
-	selection.Add(set, members)
+	selection.Add(set, members, false)
 	return func(v *vector.Vector, found []bool) { selection.Test(set, vector.Values[T](v), found) }
 }
 

@@ -139,6 +139,8 @@ const (
 	SemiJoinEarlyExit Optimization = "semi-join-early-exit"
 	// ShardedJoinBuild indexes a large build side on several workers.
 	ShardedJoinBuild Optimization = "sharded-join-build"
+	// ConcurrentPipelines computes build sides, and the branches of a union, ahead of their turn.
+	ConcurrentPipelines Optimization = "concurrent-pipelines"
 	// SharedBuildStrings copies each dictionary string of a build side once.
 	SharedBuildStrings Optimization = "shared-build-strings"
 	// RuntimeFilterInList lists a few build keys in a runtime filter.
@@ -259,7 +261,7 @@ var All = []Optimization{
 	PerfectHash, RankBitmap, KeyPrescan, SortedKeys, KeyRuns, ShortKeys, SingleTextKey, DictionaryKeys,
 
 	// The join's.
-	UniqueJoinKeys, KeysOnlyJoin, SemiJoinEarlyExit, ShardedJoinBuild, SharedBuildStrings,
+	UniqueJoinKeys, KeysOnlyJoin, SemiJoinEarlyExit, ShardedJoinBuild, ConcurrentPipelines, SharedBuildStrings,
 	RuntimeFilterInList, RuntimeFilterBitmap, RuntimeFilterBloom,
 
 	// The hash aggregate's.

@@ -16,7 +16,7 @@ func (g *grouper) finishByLookups(tables []*groupTable, out pipeline.Sink, visit
 		tables[i].emitted = memory.Grow[bool](tables[i].account, nil, tables[i].len())
 	}
 	for i, t := range tables {
-		step := t.chunkRows(g.q)
+		step := g.lookupStep(t, tables[i+1:])
 		err := g.q.Run((t.len()+step-1)/step, func(w *pipeline.Worker, push pipeline.Push) func(int) error {
 			l := &lookupMerger{grouper: g, later: tables[i+1:]}
 			for _, other := range l.later {
@@ -39,6 +39,20 @@ func (g *grouper) finishByLookups(tables []*groupTable, out pipeline.Sink, visit
 		t.close()
 	}
 	return nil
+}
+
+// minLookupBytes is about the least work that is worth a morsel.
+const minLookupBytes = 32 << 10
+
+// lookupStep returns how many groups of a table make a morsel. Few groups are still much work if there are
+// many tables, or large states.
+func (g *grouper) lookupStep(t *groupTable, later []*groupTable) int {
+	bytes := t.stateAccount.Used()
+	for _, other := range later {
+		bytes += max(other.stateAccount.Used(), int64(t.len()*stateBytes))
+	}
+	morsels := int(min(max(bytes/minLookupBytes, 1), int64(4*g.q.Workers)))
+	return min(t.chunkRows(g.q), t.len()/morsels+1)
 }
 
 // lookupMerger is one worker's part in finishByLookups.

@@ -3,9 +3,11 @@ package hashtable
 import (
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/vector"
+	"github.com/shearwater-sql/shearwater/internal/vector/selection"
 )
 
 // A rank bitmap is used if keys span up to rankedSpan values a row, or ampleSpan where memory is
@@ -23,21 +25,18 @@ type Visitor func(arena *memory.Arena, columns []*vector.Vector, n int)
 // together, so a join of two sorted tables reads it sequentially.
 type rankBitmap []uint64
 
-// PrescanKeys shows an empty table all the rows that will be inserted, through each, which it
-// may call twice. The table can then choose its layout once, and a smaller one. The same rows
-// must be inserted afterwards, in the same order. Their keys can be looked up, but not read
-// back.
-func (t *Table) PrescanKeys(each func(Visitor) error) error {
+// PrescanKeys shows an empty table all the rows that will be inserted, through each, which it may call
+// twice. If isShared is set, each may visit rows concurrently. The table can then choose its layout once,
+// and a smaller one. Keys can be looked up afterwards, but not read back.
+//
+// If it returns a Ranking, the table has all the keys already. Otherwise the same rows must be inserted.
+func (t *Table) PrescanKeys(isShared bool, each func(Visitor) error) (*Ranking, error) {
 	if !t.use.prescan || slices.ContainsFunc(t.columns, func(c column) bool { return c.interner != nil }) {
-		return nil
+		return nil, nil
 	}
-	rows := 0
-	err := each(func(arena *memory.Arena, columns []*vector.Vector, n int) {
-		t.observe(t.lanes(arena, columns, nil, true))
-		rows += n
-	})
+	rows, err := t.observeAll(each)
 	if err != nil || rows == 0 {
-		return err
+		return nil, err
 	}
 	fields := make([]field, len(t.stats))
 	for i := range fields {
@@ -47,59 +46,82 @@ func (t *Table) PrescanKeys(each func(Visitor) error) error {
 	t.prescanned = true
 	switch highest := t.layout.highest; {
 	case t.layout.words > 1:
-		return nil
 	case highest < uint64(min(smallArray, t.maxArrayLen(rows))):
 		t.perfectHash = zeros[int32](t.account, int(highest)+2)
-		return nil
-	case !t.use.rankBitmap:
-		return nil
-	case highest < uint64(max(rankedSpan*int64(rows), min(ampleSpan*int64(rows), t.account.Limit()/16))):
-		return t.rank(each)
-	default:
-		return nil
+	case t.use.rankBitmap &&
+		highest < uint64(max(rankedSpan*int64(rows), min(ampleSpan*int64(rows), t.account.Limit()/16))):
+		return t.rank(isShared, each)
 	}
+	return nil, nil
+}
+
+// observeAll widens each lane's range to all the rows, and counts them.
+func (t *Table) observeAll(each func(Visitor) error) (rows int, err error) {
+	var mu sync.Mutex
+	var fillers sync.Once
+	err = each(func(arena *memory.Arena, columns []*vector.Vector, n int) {
+		fillers.Do(func() { t.lanes(arena, columns, nil, true) })
+		lanes := t.lanes(arena, columns, nil, false)
+		bounds := memory.Alloc[int64](arena, 2*len(lanes))
+		for i := range lanes {
+			bounds[2*i], bounds[2*i+1] = lanes[i].bounds()
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for i := range t.stats {
+			t.stats[i].low, t.stats[i].high = min(t.stats[i].low, bounds[2*i]), max(t.stats[i].high, bounds[2*i+1])
+		}
+		rows += n
+	})
+	return rows, err
 }
 
 // rank builds the rank bitmap from all the keys.
-func (t *Table) rank(each func(Visitor) error) error {
+func (t *Table) rank(isShared bool, each func(Visitor) error) (*Ranking, error) {
 	words := zeros[uint64](t.account, int(t.layout.highest/32)+2)
-	var previous, descents uint64
 	err := each(func(arena *memory.Arena, columns []*vector.Vector, n int) {
-		last, fell := previous, descents
-		for _, key := range t.layout.pack(arena, t.lanes(arena, columns, nil, true), n) {
-			words[key/32] |= 1 << (key % 32)
-			last, fell = key, fell|(key-last)>>63
-		}
-		previous, descents = last, fell
+		selection.SetEach(words, 5, t.layout.pack(arena, t.lanes(arena, columns, nil, false), n), 0, isShared)
 	})
 	count := 0
 	for i, word := range words {
 		words[i] |= uint64(count) << 32
 		count += bits.OnesCount64(word)
 	}
-	t.ranks = words
-	// If keys arrive sorted, a key's rank is its number. Otherwise an array maps one to the other.
-	if descents != 0 {
-		t.perfectHash = zeros[int32](t.account, count+1)
-	}
-	return err
+	t.ranks, t.count = words, count
+	return &Ranking{table: t}, err
 }
 
-func (t *Table) insertRanked(packed []uint64, numbers []int32) {
-	findRanks(t.ranks, packed, 0, numbers)
-	if t.perfectHash == nil {
-		t.count = int(numbers[len(numbers)-1]) + 1
+// A Ranking belongs to a table whose keys are numbered by rank. Its methods may be called concurrently.
+type Ranking struct {
+	table    *Table
+	allocate sync.Once
+}
+
+// Ranks returns the rank of the key in each of n rows, which were prescanned.
+func (r *Ranking) Ranks(arena *memory.Arena, columns []*vector.Vector, n int) []int32 {
+	t, ranks := r.table, memory.Alloc[int32](arena, n)
+	if n > 0 {
+		findRanks(t.ranks, t.layout.pack(arena, t.lanes(arena, columns, nil, false), n), 0, ranks)
+	}
+	return ranks
+}
+
+// Renumber gives the keys with these ranks the numbers from first on. That costs nothing, then or in a
+// look-up, if they are the numbers that the keys have.
+func (r *Ranking) Renumber(ranks []int32, first int) {
+	if len(ranks) == 0 || int(ranks[0]) == first && isSequence(ranks) {
 		return
 	}
-	byRank, count := t.perfectHash, int32(t.count)
-	for i, rank := range numbers {
-		if byRank[rank] == 0 {
-			count++
-			byRank[rank] = count
+	t := r.table
+	r.allocate.Do(func() {
+		t.perfectHash = zeros[int32](t.account, t.count+1)
+		for rank := range t.perfectHash[:t.count] {
+			t.perfectHash[rank] = int32(rank + 1)
 		}
-		numbers[i] = byRank[rank] - 1
+	})
+	for i, rank := range ranks {
+		t.perfectHash[rank] = int32(first + i + 1)
 	}
-	t.count = int(count)
 }
 
 // findRanks stores the rank of each key values[i] - origin in numbers, or Absent.

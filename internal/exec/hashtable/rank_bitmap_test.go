@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/shearwater-sql/shearwater/internal/exec/exectest"
@@ -14,17 +15,34 @@ import (
 )
 
 func (c *checked) prescanAndInsert(batches []*vector.Batch) {
-	err := c.table.PrescanKeys(func(visit Visitor) error {
+	isShared := len(batches)%2 == 0
+	ranking, err := c.table.PrescanKeys(isShared, func(visit Visitor) error {
+		var running sync.WaitGroup
 		for _, batch := range batches {
-			visit(c.arena, batch.Columns, batch.Len)
+			running.Go(func() { visit(nil, batch.Columns, batch.Len) })
+			if !isShared {
+				running.Wait()
+			}
 		}
+		running.Wait()
 		return nil
 	})
 	if err != nil {
 		c.Fatal(err)
 	}
 	for _, batch := range batches {
-		c.insert(batch)
+		if ranking == nil {
+			c.insert(batch)
+			continue
+		}
+		// Renumbering in order of first sight gives what inserting would.
+		ranks := ranking.Ranks(c.arena, batch.Columns, batch.Len)
+		for i, row := range exectest.Rows(batch) {
+			if _, seen := c.numbers[row.Key()]; !seen {
+				ranking.Renumber(ranks[i:i+1], len(c.firsts))
+				c.numbers[row.Key()], c.firsts = int32(len(c.firsts)), append(c.firsts, row)
+			}
+		}
 	}
 }
 

@@ -190,10 +190,6 @@ func (t *Table) insertLanes(arena *memory.Arena, lanes []lane, n int) []int32 {
 		}
 	}
 	numbers := memory.Alloc[int32](arena, n)
-	if t.ranks != nil {
-		t.insertRanked(t.layout.pack(arena, lanes, n), numbers)
-		return numbers
-	}
 	t.makeRoom(arena, lanes, n)
 	packed := t.layout.pack(arena, lanes, n)
 	t.growPacked(n)

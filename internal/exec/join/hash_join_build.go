@@ -173,18 +173,6 @@ func (b *buildSide) orderedChunks() (chunks []chunk) {
 	return chunks
 }
 
-// eachChunk visits each chunk with the number of its first row, in a scratch arena.
-func eachChunk(w *pipeline.Worker, chunks []chunk, visit func(batch *vector.Batch, first int)) error {
-	first := 0
-	for _, chunk := range chunks {
-		if err := w.WithScratchArena(func() error { visit(chunk.Batch, first); return nil }); err != nil {
-			return err
-		}
-		first += chunk.Len
-	}
-	return nil
-}
-
 // newArena returns an arena that lasts as long as the table.
 func (b *buildSide) newArena() *memory.Arena {
 	arena := memory.NewArena(b.account)

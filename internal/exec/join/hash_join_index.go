@@ -49,21 +49,25 @@ func (j *join) needsRows() bool { return !j.keysOnly || j.emits.build != noRows 
 // insertShard inserts a shard's keys into its hash table. It allocates the shard's keyOf in
 // scratch.
 func (t *joinTable) insertShard(w *pipeline.Worker, scratch *memory.Arena, s *shard) error {
-	err := s.keys.PrescanKeys(func(visit hashtable.Visitor) error {
-		return eachChunk(w, s.chunks, func(batch *vector.Batch, _ int) {
-			if rows := t.rowsWithKeys(w.Arena, batch); rows != nil {
-				batch = batch.Take(w.Arena, rows)
+	ranges := t.rangesOf(s.rows / len(t.shards))
+	ranking, err := s.keys.PrescanKeys(ranges > 1, func(visit hashtable.Visitor) error {
+		return eachChunkInRanges(w, s.chunks, ranges, func(arena *memory.Arena, batch *vector.Batch, _ int) {
+			if rows := t.rowsWithKeys(arena, batch); rows != nil {
+				batch = batch.Take(arena, rows)
 			}
 			if batch.Len > 0 {
-				visit(w.Arena, t.build.keysOf(batch), batch.Len)
+				visit(arena, t.build.keysOf(batch), batch.Len)
 			}
 		})
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case ranking != nil:
+		return t.numberByRank(w, scratch, s, ranking, ranges)
 	}
-	return eachChunk(w, s.chunks, func(batch *vector.Batch, first int) {
-		numbers, end := t.insert(w.Arena, s.keys, batch), first+batch.Len
+	return eachChunk(w, s.chunks, func(arena *memory.Arena, batch *vector.Batch, first int) {
+		numbers, end := t.numbersOf(arena, batch, s.keys.Insert), first+batch.Len
 		if s.keys.Len() == end && first < sampleRows && end >= sampleRows {
 			s.keys.Reserve(s.rows)
 		}
@@ -77,16 +81,37 @@ func (t *joinTable) insertShard(w *pipeline.Worker, scratch *memory.Arena, s *sh
 	})
 }
 
-// insert returns the number of each row's key, or Absent if it can match nothing.
-func (j *join) insert(arena *memory.Arena, into *hashtable.Table, batch *vector.Batch) []int32 {
+// numberByRank completes a shard whose table already has all its keys, numbered in ascending order.
+func (t *joinTable) numberByRank(
+	w *pipeline.Worker, scratch *memory.Arena, s *shard, ranking *hashtable.Ranking, ranges int,
+) error {
+	if !t.needsRows() {
+		return nil
+	}
+	if s.keys.Len() < s.rows {
+		s.keyOf = memory.Alloc[int32](scratch, s.rows)
+	}
+	return eachChunkInRanges(w, s.chunks, ranges, func(arena *memory.Arena, batch *vector.Batch, first int) {
+		if ranks := t.numbersOf(arena, batch, ranking.Ranks); s.keyOf != nil {
+			copy(s.keyOf[first:], ranks)
+		} else {
+			ranking.Renumber(ranks, first)
+		}
+	})
+}
+
+// numbersOf returns what number gives for each row's key, or Absent if the row can match nothing.
+func (j *join) numbersOf(
+	arena *memory.Arena, batch *vector.Batch, number func(*memory.Arena, []*vector.Vector, int) []int32,
+) []int32 {
 	rows := j.rowsWithKeys(arena, batch)
 	if rows == nil {
-		return into.Insert(arena, j.build.keysOf(batch), batch.Len)
+		return number(arena, j.build.keysOf(batch), batch.Len)
 	}
 	numbers := memory.Alloc[int32](arena, batch.Len)
 	vector.Fill(numbers, hashtable.Absent)
-	for i, number := range into.Insert(arena, j.build.keysOf(batch.Take(arena, rows)), len(rows)) {
-		numbers[rows[i]] = number
+	for i, found := range number(arena, j.build.keysOf(batch.Take(arena, rows)), len(rows)) {
+		numbers[rows[i]] = found
 	}
 	return numbers
 }

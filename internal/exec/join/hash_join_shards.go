@@ -20,8 +20,8 @@ const (
 	// Sharding costs every probe row another hash, so it pays only up to this many probe rows
 	// for each build row and worker.
 	maxProbePerBuildRow = 2
-	// Integer keys that span at most denseSpan values a row get a perfect hash. One worker
-	// builds that quickly, and sharding would make the keys sparse.
+	// Integer keys that span at most denseSpan values a row get a rank bitmap. Workers
+	// build that together, and sharding would make the keys sparse.
 	denseSpan = 12
 )
 

@@ -2,6 +2,7 @@ package join
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
@@ -106,22 +107,26 @@ func (t *joinTable) concatenate(w *pipeline.Worker, arena *memory.Arena, chunks 
 	}
 	if typ.IsNested() {
 		builder := vector.NewBuilder(arena, typ)
-		err := eachChunk(w, chunks, func(batch *vector.Batch, _ int) { builder.Append(batch.Columns[column]) })
+		err := eachChunk(w, chunks, func(_ *memory.Arena, batch *vector.Batch, _ int) {
+			builder.Append(batch.Columns[column])
+		})
 		t.columns[column] = builder.Vector()
 		return err
 	}
 	whole := vector.Make(arena, typ, rows)
 	t.columns[column] = whole
-	return eachChunk(w, chunks, func(batch *vector.Batch, first int) {
-		part := batch.Columns[column].Flatten(w.Arena)
+	var nulls []bool
+	var allocate sync.Once
+	err := eachChunkInRanges(w, chunks, t.rangesOf(rows), func(scratch *memory.Arena, batch *vector.Batch, first int) {
+		part := batch.Columns[column].Flatten(scratch)
 		copyValues(whole.Slice(first, first+batch.Len), part)
 		if part.Nulls != nil {
-			if whole.Nulls == nil {
-				whole.Nulls = memory.Zeroed[bool](arena, rows)
-			}
-			copy(whole.Nulls[first:], part.Nulls)
+			allocate.Do(func() { nulls = memory.Zeroed[bool](arena, rows) })
+			copy(nulls[first:], part.Nulls)
 		}
 	})
+	whole.Nulls = nulls
+	return err
 }
 
 // run calls probe, unless the table is empty and no unmatched probe row is wanted. It then emits

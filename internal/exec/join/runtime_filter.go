@@ -6,6 +6,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/exec/hashtable"
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/expr"
+	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/optimization"
 	"github.com/shearwater-sql/shearwater/internal/types"
 	"github.com/shearwater-sql/shearwater/internal/vector"
@@ -81,27 +82,23 @@ func (j *join) membershipTasks(b *buildSide, memberships []*expr.Expr) (tasks []
 // or else a bitmap or bloom filter. It returns nil if no test is worth its cost.
 func (j *join) membership(w *pipeline.Worker, b *buildSide, key int) (*expr.Expr, error) {
 	chunks, rows := b.orderedChunks(), b.rows.Load()
-	// values visits the key's values, none NULL, until visit returns false.
-	values := func(visit func(*vector.Vector) bool) (err error) {
-		for i, more := 0, true; i < len(chunks) && more && err == nil; i++ {
-			err = w.WithScratchArena(func() error {
-				v := chunks[i].Columns[j.build.keys[key]]
-				if matchable := j.rowsWithKeys(w.Arena, chunks[i].Batch); matchable != nil {
-					v = v.Take(w.Arena, matchable).Flatten(w.Arena)
-				}
-				more = v.Len() == 0 || visit(v)
-				return nil
-			})
+	// valuesOf returns the key's values in a chunk, none NULL.
+	valuesOf := func(arena *memory.Arena, batch *vector.Batch) *vector.Vector {
+		v := batch.Columns[j.build.keys[key]]
+		if matchable := j.rowsWithKeys(arena, batch); matchable != nil {
+			return v.Take(arena, matchable).Flatten(arena)
 		}
-		return err
+		return v
 	}
 
 	column, scratch := j.filterColumn(key), b.account.Child()
 	defer scratch.Close()
 	distinct := hashtable.NewTable(scratch, []*types.Type{column.Type}, j.query.Env.Disabled)
-	if err := values(func(v *vector.Vector) bool {
-		distinct.Insert(w.Arena, []*vector.Vector{v}, v.Len())
-		return distinct.Len() <= maxInListKeys
+	if err := eachChunk(w, chunks, func(arena *memory.Arena, batch *vector.Batch, _ int) {
+		if distinct.Len() <= maxInListKeys {
+			v := valuesOf(arena, batch)
+			distinct.Insert(arena, []*vector.Vector{v}, v.Len())
+		}
 	}); err != nil {
 		return nil, err
 	}
@@ -118,9 +115,11 @@ func (j *join) membership(w *pipeline.Worker, b *buildSide, key int) (*expr.Expr
 	if f == nil {
 		return nil, nil
 	}
-	err := values(func(v *vector.Vector) bool {
-		f.add(w.Arena, v)
-		return true
+	ranges := j.rangesOf(int(rows))
+	err := eachChunkInRanges(w, chunks, ranges, func(arena *memory.Arena, batch *vector.Batch, _ int) {
+		if v := valuesOf(arena, batch); v.Len() > 0 {
+			f.add(arena, v, ranges > 1)
+		}
 	})
 	if err != nil || f.isFull() {
 		return nil, err

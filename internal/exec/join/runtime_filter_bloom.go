@@ -26,10 +26,11 @@ const (
 	maxFilterBits = 128 << 20
 )
 
-// A keyFilter is a set of build keys that may have false positives. One goroutine adds to it,
-// and then any number may test. Both take flat vectors.
+// A keyFilter is a set of build keys that may have false positives. It is filled, and then
+// any number of goroutines may test. Both take flat vectors.
 type keyFilter interface {
-	add(arena *memory.Arena, v *vector.Vector)
+	// add may be called concurrently if isShared is set.
+	add(arena *memory.Arena, v *vector.Vector, isShared bool)
 	test(arena *memory.Arena, v *vector.Vector, passes []bool)
 	// isFull reports whether every value in the keys' range passes, which makes the filter
 	// useless.
@@ -85,8 +86,8 @@ func newBitmap[T int32 | int64](account *memory.Account, e keyRange, maxSpan uin
 	return bitmap[T]{selection.NewBitmap(low, span, allocate)}
 }
 
-func (b bitmap[T]) add(_ *memory.Arena, v *vector.Vector) {
-	selection.Add(b.Bitmap, vector.Values[T](v))
+func (b bitmap[T]) add(_ *memory.Arena, v *vector.Vector, isShared bool) {
+	selection.Add(b.Bitmap, vector.Values[T](v), isShared)
 }
 
 func (b bitmap[T]) test(_ *memory.Arena, v *vector.Vector, passes []bool) {
@@ -103,10 +104,10 @@ func (b bloom) locate(hash uint64) (word *uint64, mask uint64) {
 	return &b[hash>>32&uint64(len(b)-1)], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
 }
 
-func (b bloom) add(arena *memory.Arena, v *vector.Vector) {
+func (b bloom) add(arena *memory.Arena, v *vector.Vector, isShared bool) {
 	for _, hash := range hashtable.Hash(arena, []*vector.Vector{v}, v.Len()) {
 		word, mask := b.locate(hash)
-		*word |= mask
+		selection.SetBits(word, mask, isShared)
 	}
 }
 

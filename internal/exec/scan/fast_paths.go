@@ -42,10 +42,8 @@ func newFastPaths(disabled optimization.Disabled) fastPaths {
 
 // restrictForTopN turns off what does not suit a scan that reads its best zones first.
 func (f *fastPaths) restrictForTopN() {
-	// The bound is checked before each batch, and tightens fastest if one worker reads a row
-	// group in small batches.
+	// The bound is checked before each batch, and tightens fastest if batches are small.
 	f.adaptiveBatchSize = false
-	f.splitRowGroups = false
 	// Learned zones are smaller than pages, so out of order each would decode its page again.
 	f.zoneMaps = false
 }

@@ -6,7 +6,9 @@ const (
 	// morselRows is about how many rows a worker takes at once: enough to amortize scheduling,
 	// and few enough that a morsel's output can wait its turn in memory.
 	morselRows  = 128 << 10
-	minPartRows = morselRows / 4
+	minPartRows = morselRows / 8
+	// A scan ends when its slowest worker does, so each has as many parts as there are workers, up to maxPartsEach.
+	maxPartsEach = 8
 	// With fewer than minRowGroupsEach row groups for each worker, some finish long before others.
 	minRowGroupsEach = 3
 	// maxParts keeps a footer that claims absurdly many rows from costing memory.
@@ -44,14 +46,16 @@ func (s *scan) makeMorsels(groups []*rowGroup) (morsels [][]part) {
 	for _, group := range groups {
 		total += group.Rows
 	}
-	gather := min(morselRows/2, total/int64(4*s.query.Workers))
+	each := min(max(s.query.Workers, 2), maxPartsEach)
+	gather := min(morselRows/2, total/int64(2*each*s.query.Workers))
 	// A small scan is cut finer, so that every worker has a share.
-	partRows := min(max(total/int64(2*s.query.Workers), minPartRows), morselRows)
+	partRows := min(max(total/int64(each*s.query.Workers), minPartRows), morselRows)
 	s.fewRowGroups = len(groups) < minRowGroupsEach*s.query.Workers && s.query.Workers > 1
+	split := s.enabled.splitRowGroups && (s.topN == nil || s.splitsForTopN(groups))
 	gathered := gather
 	for _, group := range groups {
 		group.parts = 1
-		if s.enabled.splitRowGroups {
+		if split {
 			group.parts = int(min(max(1, group.Rows/partRows), maxParts))
 		}
 		group.unfinished.Store(int32(group.parts))

@@ -67,23 +67,34 @@ func (s *scan) newRowReader(w *pipeline.Worker, push pipeline.Push) *rowReader {
 func (r *rowReader) readPart(p part) error {
 	defer r.worker.Arena.Reset()
 	r.group = p.group
+	read := r.readSpans
 	if r.topN != nil {
-		return r.readForTopN()
+		read = r.readForTopN
 	}
+	if err := read(p.index); err != nil {
+		return err
+	}
+	r.closeColumns()
+	if unfinished := r.group.unfinished.Add(-1); unfinished > 0 {
+		r.access.afterPart(r.group, p.index)
+		return nil
+	}
+	if r.group.prunedByTopN.Load() && !r.group.counted.Load() {
+		r.report.groupsByTopN.Add(1)
+	}
+	return r.group.close()
+}
+
+func (r *rowReader) readSpans(part int) error {
 	if err := r.access.open(r.worker, r.group); err != nil {
 		return err
 	}
-	r.spans = r.group.spansOf(p.index)
+	r.spans = r.group.spansOf(part)
 	for _, span := range r.spans {
 		if err := r.readSpan(span); err != nil {
 			return err
 		}
 	}
-	r.closeColumns()
-	if unfinished := r.group.unfinished.Add(-1); unfinished == 0 {
-		return r.group.close()
-	}
-	r.access.afterPart(r.group, p.index)
 	return nil
 }
 

@@ -34,6 +34,8 @@ type rowGroup struct {
 	parts      int
 	unfinished atomic.Int32
 	counted    atomic.Bool
+	// prunedByTopN means that some part was passed over because of a top-N's bound.
+	prunedByTopN atomic.Bool
 
 	opening sync.Once
 	err     error
@@ -177,7 +179,8 @@ func (g *rowGroup) recordError(err error) { g.err = cmp.Or(g.err, err) }
 func (g *rowGroup) splitIntoParts(ctx context.Context) {
 	first, end := g.spans[0].Start, g.spans[len(g.spans)-1].End
 	parts := min(int64(g.parts), (end-first)/minPartRows)
-	if parts < 2 {
+	// A top-N's spans are not in the order of their rows.
+	if parts < 2 || g.topN != nil && len(g.spans) > 1 {
 		return
 	}
 	var coarsest []int64

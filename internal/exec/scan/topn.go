@@ -114,37 +114,43 @@ func (g *rowGroup) orderSpans(arena *memory.Arena, zones prune.Zones) {
 	g.spans = ordered
 }
 
-// readForTopN reads the current row group, best span first, for as long as its rows may
+// splitsForTopN reports whether row groups are split although the scan reads its best zones first. The bound
+// tightens fastest if one worker reads a row group, so that is only for many cores that would be idle.
+func (s *scan) splitsForTopN(groups []*rowGroup) bool {
+	return s.fewRowGroups && s.query.Workers >= maxPartsEach &&
+		!slices.ContainsFunc(groups, func(g *rowGroup) bool { return g.footer().IsRemote() })
+}
+
+// readForTopN reads a part of the current row group, best span first, for as long as its rows may
 // enter the top N.
-func (r *rowReader) readForTopN() error {
+func (r *rowReader) readForTopN(part int) error {
 	g, arena := r.group, r.worker.Arena
 	if r.countPruned(prune.Bounds(arena, r.topN.Target, r.describeRowGroups(arena, []int32{g.id}))) > 0 {
-		return r.skipRowGroup(g)
+		r.skipRowGroup(g)
+		return nil
 	}
 	if err := r.access.open(r.worker, g); err != nil {
 		return err
 	}
 	// Column readers only move forward, so each span gets new ones, and r.spans stays empty.
-	for spans := g.spans; len(spans) > 0; spans = r.skipPruned(spans[1:]) {
+	for spans := g.spansOf(part); len(spans) > 0; spans = r.skipPruned(spans[1:]) {
 		r.closeColumns()
 		if err := r.readUntilPruned(spans[0]); err != nil {
 			return err
 		}
 	}
-	r.closeColumns()
-	return g.close()
+	return nil
 }
 
-// skipRowGroup closes a row group that the bound has ruled out. If it was opened ahead,
+// skipRowGroup passes over a row group that the bound has ruled out. If it was opened ahead,
 // another layer may have counted it as skipped already.
-func (r *rowReader) skipRowGroup(g *rowGroup) error {
+func (r *rowReader) skipRowGroup(g *rowGroup) {
 	r.access.beforeSkip(r.worker, g)
 	opened := true
 	g.opening.Do(func() { opened = false })
 	if !opened || len(g.spans) > 0 {
-		r.report.groupsByTopN.Add(1)
+		g.prunedByTopN.Store(true)
 	}
-	return g.close()
 }
 
 // readUntilPruned reads a span, and checks it against the bound before each batch.
