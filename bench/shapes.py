@@ -61,7 +61,7 @@ def suite(root: Path, factor: int) -> duel.Suite:
     return duel.Suite(
         folder,
         _long_values() | _in_lists(1000 * factor) | _frames(100 * factor) | _partitions()
-        | _wide_rows(columns),
+        | _wide_rows(columns) | _long_conditions(200 * factor) | _joins(20_000 * factor),
     )  # fmt: skip
 
 
@@ -101,6 +101,37 @@ def _in_lists(length: int) -> dict[str, str]:
     return {
         f"IN list: {name}": f"SELECT count(*) FROM tall WHERE {condition}"
         for name, condition in conditions.items()
+    }
+
+
+def _long_conditions(length: int) -> dict[str, str]:
+    def each(item: str, separator: str) -> str:
+        return separator.join(item.format(97 * i, 97 * i + 9) for i in range(length))
+
+    values = {
+        "ORed pairs": each("(n = {0} AND id = {1})", " OR "),
+        "ORed ranges": each("n BETWEEN {0} AND {1}", " OR "),
+        "CASE of values": f"CASE n {each('WHEN {0} THEN {1}', ' ')} END > 0",
+        "CASE of ranges": f"CASE {each('WHEN n < {0} THEN {1}', ' ')} END > 0",
+    }
+    return {
+        f"condition length: {name}": f"SELECT count(*) FROM tall WHERE {value}"
+        for name, value in values.items()
+    }
+
+
+def _joins(rows: int) -> dict[str, str]:
+    some = f"(SELECT id, n, id % 4 AS k, nullif(n, 7) AS x FROM tall WHERE id < {rows})"
+    latest = f"(SELECT b.id FROM {some} b WHERE b.k = a.k AND b.n < a.n ORDER BY b.n DESC LIMIT 1)"
+    tails = {
+        "NOT IN of pairs": f"WHERE (a.id, a.x) NOT IN (SELECT b.n, b.x FROM {some} b)",
+        "a key and a range": f"JOIN {some} b ON a.k = b.k AND b.id BETWEEN a.id AND a.id + 9",
+        "an OR of equalities": f"JOIN {some} b ON a.id = b.id OR a.n = b.id",
+        "a filter above LATERAL": f"LEFT JOIN LATERAL {latest} l ON true WHERE a.id < 9",
+    }
+    return {
+        f"join rows: {name}": f"SELECT count(*) FROM {some} a {tail}"
+        for name, tail in tails.items()
     }
 
 

@@ -117,7 +117,7 @@ func openWithin(ctx context.Context, settings config.Engine, budget *memory.Acco
 	c.Memory = budget
 	c.Catalog.Memory = budget
 	c.Catalog.Cache = cache.New(budget, 0)
-	c.Workers = daemon.Cores()
+	c.Workers = daemon.UseCores(0)
 	c.Sessions.Auth = auth.Trust{}
 	return instance.Open(ctx, c)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
@@ -29,9 +28,15 @@ const maxThreads = 1024
 // workerBytes has room for a page of each of a few columns, a hash table and staged rows.
 const workerBytes = 24 << 20
 
-// Cores returns how many cores queries may use, and raises GOMAXPROCS by one. Without a
-// spare thread, Go polls the network only every 10 ms while queries compute.
-var Cores = sync.OnceValue(func() int { return runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1) })
+var allCores = runtime.GOMAXPROCS(0)
+
+// UseCores returns how many cores queries may use, given the setting, and sets GOMAXPROCS to one more.
+// Without a spare thread, Go polls the network only every 10 ms while queries compute.
+func UseCores(threads uint) int {
+	cores := cmp.Or(int(threads), allCores)
+	runtime.GOMAXPROCS(cores + 1)
+	return cores
+}
 
 // Configure applies the settings' memory limit to the process, and returns the config of an
 // instance that uses all of the process's memory and cores. It lacks only an authenticator.
@@ -57,7 +62,7 @@ func Configure(settings config.Engine, root string, store *storage.Router) (inst
 	c.Catalog.Memory = c.Memory
 	c.Catalog.Cache = cache.New(c.Memory, cacheBytes)
 	c.WarmCache = true
-	c.Workers, c.WorkerBytes = cmp.Or(int(settings.Threads), Cores()), workerBytes
+	c.Workers, c.WorkerBytes = UseCores(settings.Threads), workerBytes
 	paceGC(c.Catalog.Cache)
 	return c, nil
 }

@@ -45,6 +45,9 @@ var (
 		return c.update(ctx, "CALL optimize('ledger')")
 	}, []outcome{changed}}
 
+	hoarding = action{"leave results unread", 0, (*client).hoard, nil}
+	noting   = action{"another user's one row", 0, (*client).note, nil}
+
 	actions = []action{
 		lookup,
 		{"lookup, files changing", 200, func(c *client, ctx context.Context) error {
@@ -67,6 +70,8 @@ var (
 		{"upload", 10, (*client).upload, []outcome{changed, stalled}},
 		{"abandon a write", 6, (*client).abandonWrite, []outcome{changed, stalled}},
 		{"delete", 3, (*client).delete, []outcome{changed}},
+		{"long IN list", 2, (*client).lookUpList, []outcome{stalled}},
+		{"many uploads", 1, (*client).uploadMany, []outcome{changed, stalled}},
 		{"audit", 20, (*client).audit, nil},
 	}
 )

@@ -33,6 +33,8 @@ type options struct {
 	// rows is the size of the large table.
 	rows      int64
 	memoryMiB int64
+	// threads is the server's setting; zero means one for each core.
+	threads int
 	// releaseTimeout is how long the server has to release its resources at the end.
 	releaseTimeout time.Duration
 	// histories is how long the history checker runs, with these kinds of operation.
@@ -55,6 +57,7 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 1, "fixes the choices of each client")
 	flag.Int64Var(&o.rows, "rows", 2_000_000, "the rows of the large table")
 	flag.Int64Var(&o.memoryMiB, "memory", 512, "the server's memory limit, in `MiB`")
+	flag.IntVar(&o.threads, "threads", 32, "the server's workers, however many cores there are")
 	flag.Parse()
 	if err := soak(o); err != nil {
 		fmt.Fprintln(os.Stderr, "FAILED:", err)

@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	// The clients are shared among users. There are two more: one who hoards results, and a bystander.
 	users = 8
 	// A file of the moving table is replaced or removed every changeInterval.
 	changeInterval = 200 * time.Millisecond
@@ -29,13 +30,14 @@ const (
 // A run is one server, its tables and its clients.
 type run struct {
 	options
-	out           io.Writer
-	lake          string
-	still, moving *facts
-	server        *process
-	baseline      resourceUsage
-	clients       []*client
-	tally         tally
+	out                io.Writer
+	lake               string
+	still, moving      *facts
+	server             *process
+	baseline           resourceUsage
+	clients            []*client
+	hoarder, bystander *client
+	tally              tally
 }
 
 // prepare makes the tables in dir, starts the server, and notes what it holds at rest.
@@ -47,8 +49,8 @@ func prepare(ctx context.Context, o options, dir string, out io.Writer) (r *run,
 	if r.moving, err = newFacts(r.lake, "moving", o.rows/20); err != nil {
 		return nil, err
 	}
-	secrets, tokens := make([]string, users), map[string]auth.Token{}
-	for user := range users {
+	secrets, tokens := make([]string, users+2), map[string]auth.Token{}
+	for user := range secrets {
 		token := auth.Token{Roles: []string{"all"}}
 		secrets[user], token.Hash = auth.NewToken()
 		tokens[userName(user)] = token
@@ -62,10 +64,11 @@ func prepare(ctx context.Context, o options, dir string, out io.Writer) (r *run,
 			batches: map[int64]batchState{},
 		})
 	}
+	r.hoarder, r.bystander = &client{run: r, token: secrets[users]}, &client{run: r, token: secrets[users+1]}
 	err = r.alone(func(c *client) error {
 		// Using a table makes the server watch its folder from then on.
 		return errors.Join(c.update(ctx, createLedger), c.insert(ctx), c.audit(ctx), c.total(ctx, r.still),
-			c.total(ctx, r.moving))
+			c.total(ctx, r.moving), c.update(ctx, createBulk), c.uploadMany(ctx), c.update(ctx, createNotes), c.note(ctx))
 	})
 	if err == nil {
 		r.baseline, err = r.server.atRest()
@@ -114,6 +117,10 @@ func (r *run) load(ctx context.Context) error {
 	repeat(every(choreInterval), func() error {
 		return errors.Join(r.server.Process.Signal(syscall.SIGHUP), caretaker.act(ctx, compaction))
 	})
+	defer r.hoarder.disconnect()
+	repeat(every(changeInterval), func() error { return r.hoarder.act(ctx, hoarding) })
+	defer r.bystander.disconnect()
+	repeat(every(noteInterval), func() error { return r.bystander.act(ctx, noting) })
 	repeat(every(reportInterval), func() error {
 		held, err := r.server.holdings()
 		fmt.Fprintf(r.out, "%s: %d actions; %s\n", time.Since(started).Round(time.Second), r.tally.count(), held)

@@ -45,15 +45,15 @@ func (t *tally) print(out io.Writer) {
 	for _, ended := range outcomes {
 		fmt.Fprint(table, "\t", ended)
 	}
-	fmt.Fprintln(table, "\tmedian\t99th\t")
-	for _, a := range append(actions, compaction) {
+	fmt.Fprintln(table, "\tmedian\t99th\tlongest\t")
+	for _, a := range append(actions, compaction, hoarding, noting) {
 		fmt.Fprint(table, a.name)
 		for _, ended := range outcomes {
 			fmt.Fprint(table, "\t", len(t.times[entry{a.name, ended}]))
 		}
 		if times := slices.Sorted(slices.Values(t.times[entry{a.name, done}])); len(times) > 0 {
 			fmt.Fprint(table, "\t", times[len(times)/2].Round(time.Millisecond), "\t",
-				times[len(times)*99/100].Round(time.Millisecond))
+				times[len(times)*99/100].Round(time.Millisecond), "\t", times[len(times)-1].Round(time.Millisecond))
 		}
 		fmt.Fprintln(table, "\t")
 	}
