@@ -39,6 +39,10 @@ type Settings struct {
 	Workers, BatchRows                  int
 	NoPruning, Writable, Warm           bool
 	SpillBytes, MemoryLimit, CacheBytes int64
+	// Compact is as in session.Config.
+	Compact bool
+	// MetadataBytes, if positive, is a budget of the catalog's own.
+	MetadataBytes int64
 	// Disabled are switched off. NoPruning is short for optimization.Pruning among them.
 	Disabled optimization.Disabled
 	// Policy is what the user may see; nil shows everything.
@@ -95,7 +99,7 @@ func Open(t testing.TB, dir string, s Settings) *Database {
 		Catalog: catalog.Config{Store: db.Store, Root: dir, Types: s.Types, Cache: db.cache, Writable: s.Writable},
 		Sessions: session.Config{
 			Auth: auth.Trust{Policy: s.Policy}, Disabled: s.Disabled,
-			NoSystemSchema: true, AfterPlanning: s.AfterPlanning,
+			NoSystemSchema: true, Compact: s.Compact, AfterPlanning: s.AfterPlanning,
 		},
 		Memory: db.Budget, Workers: max(s.Workers, 1), BatchRows: s.BatchRows, SpillBytes: s.SpillBytes,
 		WarmCache: s.Warm,
@@ -103,6 +107,9 @@ func Open(t testing.TB, dir string, s Settings) *Database {
 	// No test has an Iceberg table, and some have files that would be taken for its metadata.
 	config.Catalog.Formats = map[catalog.TableFormat]func(string) catalog.TableLog{
 		catalog.Delta: func(root string) catalog.TableLog { return delta.NewLog(db.Store, root) },
+	}
+	if s.MetadataBytes > 0 {
+		config.Catalog.Memory = memory.NewBudget(s.MetadataBytes)
 	}
 	if s.Writable {
 		config.Catalog.Store = storage.Local{}
