@@ -312,7 +312,7 @@ def trials(root: Path) -> list[Trial]:
         Trial("16 clients with `IN` lists of 100,000", 256, 2, data.numbers, _in_lists),
         Trial("60 uploads of 30 MiB, in batches of 1 MiB", 256, 2, None, _uploads(1)),
         Trial("60 uploads of 30 MiB, in one batch", 256, 2, None, _uploads(30)),
-        *(Trial("`SELECT *` of lists of 1,536 floats", 1024, n, data.wide, lists) for n in _THREADS),
+        *(Trial("`SELECT *` of 1,536-float lists", 1024, n, data.wide, lists) for n in _THREADS),
         Trial("500 ORed pairs", 1024, 32, data.numbers, _gives(pairs, 500)),
         Trial("A sort of 2 KB rows", 256, 8, data.wide, wide_sort),
         *_windows(data.numbers),

@@ -113,7 +113,9 @@ func (s Session) complete(inputs bind.Inputs) bind.Inputs {
 
 type bindFunc func(context.Context, bind.Inputs, *plan.Builder) (*plan.Statement, error)
 
-func (s Session) build(ctx context.Context, inputs bind.Inputs, bindWith bindFunc) (statement *plan.Statement, err error) {
+func (s Session) build(
+	ctx context.Context, inputs bind.Inputs, bindWith bindFunc,
+) (statement *plan.Statement, err error) {
 	inputs.Footprint = bind.NewFootprint(s.Memory)
 	defer func() { inputs.Footprint.Settle(statement) }()
 	defer fault.Recover(&err)

@@ -67,7 +67,8 @@ func traceAll(ctx context.Context, folder string, workers int) error {
 		trace := new(pipeline.Trace)
 		if err == nil {
 			runtime.GC() // the garbage of the last query is no cost of this one
-			err = run(exec.WithOptions(ctx, func(o *exec.Options) { o.Workers, o.Trace = workers, trace }), user, sql, trace)
+			traced := exec.WithOptions(ctx, func(o *exec.Options) { o.Workers, o.Trace = workers, trace })
+			err = run(traced, user, sql, trace)
 		}
 		if err == nil {
 			err = out.Encode(trace.Tasks)

@@ -95,7 +95,9 @@ func parsePath(file listing.File) (names, values []string, err error) {
 // Define completes fields[i], which is the table's column for the key, with its type and values.
 // If the files store that column too, stored is their type for it. Common is the schema
 // in the table's _common_metadata. Either may be nil.
-func (k *Key) Define(ctx context.Context, fields []evolution.Field, i int, stored *types.Type, common *parquet.Schema) (err error) {
+func (k *Key) Define(
+	ctx context.Context, fields []evolution.Field, i int, stored *types.Type, common *parquet.Schema,
+) (err error) {
 	field := &fields[i]
 	// If the declared type is of another kind than the stored column, the folders' values are used.
 	if stored != nil && areOfOneKind(stored, field.Type) {

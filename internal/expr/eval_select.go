@@ -94,7 +94,8 @@ func (ev *Evaluator) selectOr(n *node, f rowSubset, candidates []int32) ([]int32
 	err := ev.eachCondition(n.args, f, func(i int, f rowSubset) (bool, error) {
 		if n.args[i].fallible && i > 0 {
 			all := f.explicitRows(candidates)
-			candidates = f.narrow(outer, &room, selection.Unflagged(memory.Alloc[int32](f.arena, len(all)), chosen, all))
+			unchosen := selection.Unflagged(memory.Alloc[int32](f.arena, len(all)), chosen, all)
+			candidates = f.narrow(outer, &room, unchosen)
 		}
 		rows, err := ev.selectRows(n.args[i], f, candidates)
 		for _, row := range rows {

@@ -41,7 +41,8 @@ func stepOperand(e *Expr) *Expr {
 		}
 	case e.Op == OpAnd || e.Op == OpOr:
 		operand := stepOperand(e.Args[0])
-		if operand != nil && !slices.ContainsFunc(e.Args[1:], func(arg *Expr) bool { return !operand.Equal(stepOperand(arg)) }) {
+		differs := func(arg *Expr) bool { return !operand.Equal(stepOperand(arg)) }
+		if operand != nil && !slices.ContainsFunc(e.Args[1:], differs) {
 			return operand
 		}
 	}

@@ -65,7 +65,8 @@ func Open(ctx context.Context, config Config) (*Instance, error) {
 	}
 	engineConfig := exec.Config{
 		Memory: config.Memory, Workers: config.Workers, WorkerBytes: config.WorkerBytes, TempDir: config.TempDir,
-		Metadata: tables.Residents(), TempBytes: config.TempBytes, BatchRows: config.BatchRows, SpillBytes: config.SpillBytes,
+		Metadata: tables.Residents(), TempBytes: config.TempBytes,
+		BatchRows: config.BatchRows, SpillBytes: config.SpillBytes,
 	}
 	if config.WarmCache {
 		engineConfig.Warm = config.Catalog.Cache

@@ -127,7 +127,8 @@ func (c *compactor) compactUnlessRewritten(table catalog.Address) {
 			t.inserts += inserts
 		}
 	})
-	if kind := fault.KindOf(err); err != nil && ctx.Err() == nil && kind != fault.NotFound && kind != fault.Unavailable {
+	kind := fault.KindOf(err)
+	if err != nil && ctx.Err() == nil && kind != fault.NotFound && kind != fault.Unavailable {
 		slog.Warn("cannot merge a table's small files", "table", table.Name.String(), "error", err)
 	}
 }

@@ -16,7 +16,7 @@ type Memory interface {
 	Hold(*catalog.Snapshot)
 }
 
-// These are the most that planning was measured to hold at once, for each token of the text, and for each
+// These estimate the most that planning holds at once, for each token of the text, and for each
 // column of a table or subquery. Text is held as it was written, as a literal, and as a value.
 const (
 	bytesPerToken  = 320

@@ -34,7 +34,8 @@ func (o *optimizer) makeGroupsSpill(root plan.Node) plan.Node {
 // splitOffLookahead moves the calls whose frames reach the end of a partition to windows of their own. One is
 // for totals, and the other has the reverse order, in which those frames start at the first row.
 func (o *optimizer) splitOffLookahead(n *plan.Window) plan.Node {
-	if len(n.OrderBy) == 0 || slices.ContainsFunc(n.Expressions(), func(e **expr.Expr) bool { return (*e).IsVolatile() }) {
+	isVolatile := func(e **expr.Expr) bool { return (*e).IsVolatile() }
+	if len(n.OrderBy) == 0 || slices.ContainsFunc(n.Expressions(), isVolatile) {
 		return n
 	}
 	columns := n.Columns()

@@ -56,10 +56,10 @@ func TestLargeStatementsTakeTurns(t *testing.T) {
 				return err
 			}
 			defer reader.Release()
-			for reader.Next() && reader.RecordBatch().NumRows() == 0 {
-			}
-			if reader.Err() == nil && reader.RecordBatch().Column(0).ValueStr(0) != "2" {
-				return fmt.Errorf("counted %v", reader.RecordBatch())
+			for reader.Next() {
+				if record := reader.RecordBatch(); record.NumRows() > 0 && record.Column(0).ValueStr(0) != "2" {
+					return fmt.Errorf("counted %v", record)
+				}
 			}
 			return reader.Err()
 		})

@@ -68,7 +68,8 @@ func prepare(ctx context.Context, o options, dir string, out io.Writer) (r *run,
 	err = r.alone(func(c *client) error {
 		// Using a table makes the server watch its folder from then on.
 		return errors.Join(c.update(ctx, createLedger), c.insert(ctx), c.audit(ctx), c.total(ctx, r.still),
-			c.total(ctx, r.moving), c.update(ctx, createBulk), c.uploadMany(ctx), c.update(ctx, createNotes), c.note(ctx))
+			c.total(ctx, r.moving), c.update(ctx, createBulk), c.uploadMany(ctx),
+			c.update(ctx, createNotes), c.note(ctx))
 	})
 	if err == nil {
 		r.baseline, err = r.server.atRest()

@@ -2,6 +2,7 @@ package join
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/shearwater-sql/shearwater/internal/exec/hashtable"
@@ -139,7 +140,7 @@ func (a *alternative) groupRows(keys int) {
 func (p *prober) findIn(a *alternative, probe *vector.Batch) ([]int32, error) {
 	arena := p.worker.Arena
 	// The columns are not nil even if there are none.
-	rows, values, err := p.keyedRows(a, append([]*vector.Vector{}, probe.Columns...), vector.Sequence(arena, 0, probe.Len))
+	rows, values, err := p.keyedRows(a, slices.Clone(probe.Columns), vector.Sequence(arena, 0, probe.Len))
 	if rows == nil {
 		return nil, err
 	}

@@ -10,8 +10,9 @@
 // Every kind of join runs the same loop. It looks up a batch's keys, lists the candidate pairs
 // of rows, a batch of pairs at a time, and keeps those that pass the condition. Kinds differ
 // only in their outputRules. Without keys, all rows share one key, which makes it a nested-loop
-// join; an inequality can narrow a key's rows to a range (inequality_join.go), and an OR of equalities to
-// those that further indexes give (disjunctive_join.go). The output copies no values: it is selection vectors into the probe batch and the table.
+// join. An inequality can narrow a key's rows to a range (inequality_join.go), and an OR of
+// equalities to those that further indexes give (disjunctive_join.go). The output copies no
+// values: it is selection vectors into the probe batch and the table.
 //
 // If the build side outgrows memory, both inputs are partitioned on disk by their keys, and each
 // pair of partitions is joined as above or partitioned again (grace_hash_join.go). The probe

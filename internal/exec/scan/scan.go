@@ -143,7 +143,8 @@ func (s *scan) run(budget *prefetch.Budget, out pipeline.Sink) error {
 	s.report.preview = s.Limit > 0 && len(s.conjuncts) == 0
 
 	files := s.selectFiles()
-	return s.Table.EachPiece(s.query.Context, s.query.Memory, files.zones, func(f *catalog.Footers, start, end int) error {
+	q := s.query
+	return s.Table.EachPiece(q.Context, q.Memory, files.zones, func(f *catalog.Footers, start, end int) error {
 		s.footers, s.isPiece = f, end-start < len(files.zones)
 		s.report.begin(f, s.isPiece, files.zones[start:end])
 		if s.isPiece {

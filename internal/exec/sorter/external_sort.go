@@ -9,6 +9,14 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/vector"
 )
 
+// The fences of a run on disk stay in memory. If long keys make them more than 1/bytesPerFenceByte of
+// the run, and than minFenceBytes, its blocks grow, up to 1/blocksPerBudget of the budget.
+const (
+	bytesPerFenceByte = 128
+	minFenceBytes     = 32 << 10
+	blocksPerBudget   = 8 * fanIn
+)
+
 // spill moves the rows in memory to one run on disk.
 func (b *runBuilder) spill(w *pipeline.Worker) error {
 	runs, err := b.take(w)
@@ -56,8 +64,12 @@ func (s *sortState) newDiskRun(w *pipeline.Worker, runs []*run) (*run, error) {
 	}
 	step := s.blockRows(r.rowBytes, diskBlockRows)
 	return r, s.drain(w, runs, func(rows *vector.Batch) error {
-		for start := 0; start < rows.Len; start += step {
+		for start := 0; start < rows.Len; {
+			if r.held.bytes() > max(int64(r.len())*r.rowBytes/bytesPerFenceByte, minFenceBytes) {
+				step = max(step, min(2*step, int(s.Memory.Limit()/blocksPerBudget/r.rowBytes), diskBlockRows))
+			}
 			block := rows.Slice(start, min(start+step, rows.Len))
+			start += block.Len
 			r.held.append(s.keysOf(block.Slice(0, 1)))
 			r.starts = append(r.starts, r.len()+block.Len)
 			if err := cmp.Or(r.file.Write(w.Arena, block), w.Yield()); err != nil {

@@ -53,7 +53,8 @@ func (w *write) scan(builder *plan.Builder, files []oldFile) *plan.Scan {
 // again. It counts rows by footers, as another writer's log may be wrong.
 func (w *write) remove(files []oldFile, accountedFor int64) error {
 	indexes := indexesOf(files)
-	err := w.Snapshot.EachPiece(w.query.Context, w.query.Memory, indexes, func(f *catalog.Footers, start, end int) error {
+	q := w.query
+	err := w.Snapshot.EachPiece(q.Context, q.Memory, indexes, func(f *catalog.Footers, start, end int) error {
 		for _, index := range indexes[start:end] {
 			for _, group := range f.Files[index].Parquet.RowGroups {
 				accountedFor -= group.Rows
