@@ -17,6 +17,9 @@ import (
 
 // A state is the result of replaying a log up to a version: the table's metadata and live files.
 type state struct {
+	// merged has, by partition, the first place of the files that the current commit has only rearranged.
+	merged map[string]int64
+
 	folder  folder
 	version int64 // -1 before the first commit
 	// source is the commit or checkpoint that version was read from. If that file has changed, the
@@ -162,7 +165,7 @@ func (s *state) advance(commit storage.Object, actions []action) error {
 	if err := s.apply(actions); err != nil {
 		return err
 	}
-	s.version, s.source = s.version+1, commit
+	s.version, s.source, s.merged = s.version+1, commit, nil
 	return nil
 }
 
@@ -194,10 +197,14 @@ func (s *state) replay(ctx context.Context, store storage.Store, commits []stora
 	}
 }
 
-// apply updates the state with the actions of one commit or checkpoint, whose order does not matter.
+// apply updates the state with some actions of one commit or checkpoint. A file that is added without a change
+// of data takes the place of those that the commit has already removed from its partition.
 func (s *state) apply(actions []action) error {
 	var added []*dataFile
-	merged := map[string]int64{} // by partition, the first place of the files that were only rearranged
+	if s.merged == nil {
+		s.merged = map[string]int64{}
+	}
+	merged := s.merged
 	for _, a := range actions {
 		s.protocol, s.metadata = cmp.Or(a.Protocol, s.protocol), cmp.Or(a.Metadata, s.metadata)
 		if a.Txn != nil && s.forWriter() {

@@ -70,6 +70,7 @@ func (c *Controller) Queued() int { return c.slots.queueLength() }
 type Permit struct {
 	controller *Controller
 	query      *activity.Query
+	onSlot     func()
 
 	mu sync.Mutex
 	// held is the semaphore of which it has a slot, and suspended the one whose slot it has given up for now.
@@ -78,9 +79,9 @@ type Permit struct {
 	isCounted bool
 }
 
-// Permit returns a permit that has no slot yet.
-func (c *Controller) Permit(query *activity.Query) *Permit {
-	return &Permit{controller: c, query: query}
+// Permit returns a permit that has no slot yet. It calls onSlot when it gets one, other than for a trial.
+func (c *Controller) Permit(query *activity.Query, onSlot func()) *Permit {
+	return &Permit{controller: c, query: query, onSlot: onSlot}
 }
 
 // Release frees the slot, if one was taken.
@@ -160,8 +161,15 @@ func (p *Permit) acquire(ctx context.Context, s *fairSemaphore) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.held = s
+	p.hold(s)
 	return nil
+}
+
+// hold records a slot that has been acquired. The caller holds the lock.
+func (p *Permit) hold(s *fairSemaphore) {
+	if p.held = s; s == p.controller.slots {
+		p.onSlot()
+	}
 }
 
 // A RunFunc runs a query from its start.
@@ -206,7 +214,7 @@ func (p *Permit) tryAcquire(s *fairSemaphore) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.held == nil && s.tryAcquire(p.query.Subject()) {
-		p.held = s
+		p.hold(s)
 	}
 	return p.held != nil
 }

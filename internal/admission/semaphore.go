@@ -11,7 +11,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/fault"
 )
 
-// No user may take the last 1/keptSlotsDivisor of the slots, or the last one.
+// A user must leave to others 1/keptSlotsDivisor of the slots, and at least one if there are two.
 const keptSlotsDivisor = 8
 
 // A fairSemaphore is a semaphore with a bounded queue that is fair between users. A free

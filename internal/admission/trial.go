@@ -29,8 +29,7 @@ const (
 )
 
 // Trials take some memory too, so they and small INSERTs have a semaphore of their own.
-// Each is brief,
-// and so is the wait for one.
+// Each is brief, and so is the wait for one.
 const (
 	trialsPerSlot   = 4
 	minTrials       = 64

@@ -31,6 +31,8 @@ type builder struct {
 	ctes map[*plan.CTE]*rowbuffer.RowBuffer
 	// lookahead is nil until the plan has an input that can run ahead.
 	lookahead *lookahead
+	// early, if set, is an aggregation that is about to be built, and may run ahead.
+	early *plan.Aggregate
 	// upload supplies the rows of an UploadScan.
 	upload Upload
 	// virtualTables supplies those of a VirtualScan.
@@ -86,6 +88,10 @@ func (b *builder) operator(node plan.Node) pipeline.Operator {
 		probe, build := b.build(node.Left), b.buildAhead(node.Right)
 		return b.startingLookahead(join.New(q, node, probe, publishScalarRuntimeFilters(q, node, build)))
 	case *plan.Aggregate:
+		if node == b.early {
+			b.early = nil
+			return b.buildAhead(node)
+		}
 		return hashagg.New(q, node, b.build(node.Input))
 	case *plan.Window:
 		return window.New(q, node, b.build(node.Input))

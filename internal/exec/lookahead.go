@@ -23,7 +23,7 @@ const (
 )
 
 // A lookahead runs independent pipelines in parallel. It computes the build sides of joins and the
-// branches of unions before their turn, on the cores that the current pipeline leaves idle.
+// aggregations in unions before their turn, on the cores that the current pipeline leaves idle.
 type lookahead struct {
 	query *pipeline.Query
 	// ctx is that of the inputs, and ends with the query's last pipeline.
@@ -48,7 +48,8 @@ type earlyInput struct {
 	lastTask int
 }
 
-// buildAhead is build for an input that may be run before its turn. An error in it is reported only if its
+// buildAhead is build for an input that is read whole or not at all, and so may run before its turn.
+// An error in it is reported only if its
 // rows turn out to be needed.
 func (b *builder) buildAhead(node plan.Node) pipeline.Operator {
 	consumer := b.query

@@ -9,11 +9,10 @@ import (
 func (b *builder) union(node *plan.Union) pipeline.Operator {
 	branches := make([]pipeline.Operator, len(node.Branches))
 	for i, branch := range node.Branches {
-		if i == 0 {
-			branches[i] = b.build(branch)
-		} else {
-			branches[i] = b.buildAhead(branch)
+		if i > 0 {
+			b.early = aggregateOf(branch)
 		}
+		branches[i] = b.build(branch)
 	}
 	return func(out pipeline.Sink) error {
 		for _, branch := range branches {
@@ -21,6 +20,19 @@ func (b *builder) union(node *plan.Union) pipeline.Operator {
 				return err
 			}
 		}
+		return nil
+	}
+}
+
+// aggregateOf returns the aggregation whose groups a branch yields, or nil. It can run ahead, as it reads
+// all its input in any case. What streams cannot, since a LIMIT might stop it before it meets an error.
+func aggregateOf(branch plan.Node) *plan.Aggregate {
+	switch node := branch.(type) {
+	case *plan.Aggregate:
+		return node
+	case *plan.Project, *plan.Filter, *plan.Limit, *plan.Sort:
+		return aggregateOf(*node.Inputs()[0])
+	default:
 		return nil
 	}
 }

@@ -139,7 +139,7 @@ const (
 	SemiJoinEarlyExit Optimization = "semi-join-early-exit"
 	// ShardedJoinBuild indexes a large build side on several workers.
 	ShardedJoinBuild Optimization = "sharded-join-build"
-	// ConcurrentPipelines computes build sides, and the branches of a union, ahead of their turn.
+	// ConcurrentPipelines computes build sides, and the aggregations in a union, ahead of their turn.
 	ConcurrentPipelines Optimization = "concurrent-pipelines"
 	// SharedBuildStrings copies each dictionary string of a build side once.
 	SharedBuildStrings Optimization = "shared-build-strings"

@@ -27,6 +27,8 @@ type Request struct {
 	Label string
 	// CancelKey is the front end's name for the call, for Session.Cancel.
 	CancelKey string
+	// OnSlot, if set, is called when the call gets a slot, and so may run for long.
+	OnSlot func()
 }
 
 // A Call is one request in progress. It and its portals can be used only until End, and by
@@ -71,7 +73,13 @@ func (s *Session) Begin(ctx context.Context, request Request) (_ *Call, err erro
 		c.releaseSession()
 		return nil, err
 	}
-	c.permit, c.account = s.service.admission.Permit(c.query), s.service.engine.NewAccount(c.ctx)
+	c.account = s.service.engine.NewAccount(c.ctx)
+	c.permit = s.service.admission.Permit(c.query, func() {
+		c.planning.letOthersIn()
+		if request.OnSlot != nil {
+			request.OnSlot()
+		}
+	})
 	c.planning.call = c
 	c.ctx = exec.WithOptions(c.ctx, func(o *exec.Options) { o.Memory = c.account })
 	return c, nil
@@ -155,7 +163,7 @@ func (c *Call) AwaitClient(wait func() error) error {
 
 // SendRows sends part of a result, whose rows it counts, as the client's time. Portal.Query calls it itself.
 func (c *Call) SendRows(rows int64, send func() error) error {
-	c.planning.pass.Leave() // a client that does not read must not keep other statements from being planned
+	c.planning.letOthersIn() // a client that does not read must not keep other statements from being planned
 	err := c.query.AwaitClient(send)
 	if err == nil {
 		c.query.AddRows(rows)

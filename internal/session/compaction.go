@@ -49,7 +49,7 @@ func (c *compactor) watch(write *plan.Write) (end func(error)) {
 	if c == nil || write.OnlySmallFiles {
 		return func(error) {}
 	}
-	if write.Kind == plan.Insert || write.Kind == plan.Create {
+	if write.Kind == plan.Insert && !write.ReplacePartitions && write.ReplaceWhere == nil || write.Kind == plan.Create {
 		return func(err error) {
 			if err == nil {
 				c.update(write.Target, func(t *tableActivity) { t.inserts++ })

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"sync/atomic"
+
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 )
@@ -17,7 +19,7 @@ const (
 type planningMemory struct {
 	call *Call
 	// pass is taken once, for the first large plan. A call that has a slot must not wait for another.
-	pass    *memory.Pass
+	pass    atomic.Pointer[memory.Pass]
 	charged int64
 	// unpins has a function for each table that the call has pinned, by name.
 	unpins map[string]func()
@@ -33,9 +35,12 @@ func (m *planningMemory) Hold(table *catalog.Snapshot) {
 	}
 }
 
+// letOthersIn gives up the call's place in the gate. Its plan stays charged. Any goroutine may call it.
+func (m *planningMemory) letOthersIn() { m.pass.Load().Leave() }
+
 // release frees all but the bytes, which go with the call's account.
 func (m *planningMemory) release() {
-	m.pass.Leave()
+	m.letOthersIn()
 	for _, unpin := range m.unpins {
 		unpin()
 	}
@@ -49,13 +54,14 @@ func (m *planningMemory) Resize(bytes int64) (err error) {
 	}
 	if bytes <= m.charged {
 		c.account.Release(m.charged - bytes)
-		m.pass.Shrink(bytes)
+		m.pass.Load().Shrink(bytes)
 		m.charged = bytes
 		return nil
 	}
-	if m.pass == nil {
-		err = c.query.AwaitAdmission(func() (err error) {
-			m.pass, err = c.service.planning.Enter(c.ctx, bytes)
+	if m.pass.Load() == nil {
+		err = c.query.AwaitAdmission(func() error {
+			pass, err := c.service.planning.Enter(c.ctx, bytes)
+			m.pass.Store(pass)
 			return err
 		})
 	}

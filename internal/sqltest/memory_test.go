@@ -88,8 +88,13 @@ func TestAnInputThatRunsAheadFailsOnlyIfItIsNeeded(t *testing.T) {
 	db := Open(t, thousand(t), Settings{Workers: 8})
 	const failing = "SELECT sum(1 / (i - 5)) FROM generate_series(1, 9) g(i)"
 	const endless = "SELECT count(*) FROM generate_series(1, 1000000000000) n WHERE n % 7 = 9"
+	const streamed = `SELECT v FROM (SELECT count(*) AS v FROM t UNION ALL
+		SELECT 100 / (i - 900000) FROM generate_series(1, 1000000) g(i)) u JOIN (VALUES (0), (1)) k(k) ON v >= k LIMIT 3`
 	for range 20 {
 		if got := db.Rows("SELECT count(*) FROM t UNION ALL " + failing + " UNION ALL " + endless + " LIMIT 1"); !slices.Equal(got, []string{"1000"}) {
+			t.Fatal(got)
+		}
+		if got := db.Rows(streamed); len(got) != 3 {
 			t.Fatal(got)
 		}
 		if _, err := db.Query("SELECT count(*) FROM t UNION ALL " + failing + " UNION ALL " + endless); err == nil || !strings.Contains(err.Error(), "zero") {

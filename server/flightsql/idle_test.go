@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
+	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/admission"
 )
 
@@ -68,4 +69,13 @@ func TestLargeStatementsTakeTurns(t *testing.T) {
 	if err, peak := clients.Wait(), f.budget.Peak(); err != nil || peak < 16<<20 || peak > 128<<20 {
 		t.Errorf("got %v, with a peak of %d MiB", err, peak>>20)
 	}
+}
+
+func TestLargeStatementsThatRunLetOthersIn(t *testing.T) {
+	f := start(t)
+	padding := " AND n NOT IN (0" + strings.Repeat(", 100000000000000", 200_000) + ")"
+	for i := range 4 {
+		f.submit(fmt.Sprint(i), endlessCount+padding, activity.Running)
+	}
+	f.expect(f.rows("SELECT count(*) FROM numbers WHERE n < 3"+padding), "2")
 }

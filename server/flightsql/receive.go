@@ -132,10 +132,15 @@ func (r *receiver) latestAccount() *memory.Account {
 
 // SendMsg first lets other requests in, since this client may be slow to read.
 func (r *receiver) SendMsg(message any) error {
-	r.mu.Lock()
-	r.request.pass.Leave()
-	r.mu.Unlock()
+	r.letOthersIn()
 	return r.ServerStream.SendMsg(message)
+}
+
+// letOthersIn gives up the request's place in the gate. Its memory stays charged.
+func (r *receiver) letOthersIn() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.request.pass.Leave()
 }
 
 // RecvMsg waits for the next message, and for the memory to hold it.
@@ -152,10 +157,6 @@ func (r *receiver) RecvMsg(message any) error {
 		return fault.ProtocolViolation.Errorf("the call has no request")
 	case err != nil:
 		return err
-	case r.isSingle:
-		if _, err := r.nextSize(); !errors.Is(err, io.EOF) {
-			return cmp.Or(err, fault.ProtocolViolation.Errorf("the call has more than one request"))
-		}
 	}
 	if hasBody {
 		err = decodeFlightData(encoded, data)
@@ -201,7 +202,10 @@ func (r *receiver) next(maxBytes int) ([]byte, error) {
 	r.received++
 	if size <= smallMessageBytes {
 		encoded := newMessageBuffer(size)
-		return encoded, r.read(encoded)
+		if err := r.read(encoded); err != nil {
+			return nil, err
+		}
+		return encoded, r.awaitEndOfSingle()
 	}
 	gate, held, bytes := r.rows, &r.latest, int64(size)
 	if r.received == 1 {
@@ -240,20 +244,31 @@ func (r *receiver) read(into []byte) error {
 	return err
 }
 
+// awaitEndOfSingle checks that a client which is to send one message has sent no more.
+func (r *receiver) awaitEndOfSingle() error {
+	if !r.isSingle {
+		return nil
+	}
+	if _, err := r.nextSize(); !errors.Is(err, io.EOF) {
+		return cmp.Or(err, fault.ProtocolViolation.Errorf("the call has more than one request"))
+	}
+	return nil
+}
+
 func (r *receiver) readInPieces(into []byte, gate *memory.Gate) error {
 	// Only the end of the RPC interrupts a read, so they run on a goroutine which can be left behind.
 	done, timeout := make(chan error, 1), time.NewTicker(pieceTimeout)
 	defer timeout.Stop()
 	var pieces atomic.Int32
 	go func() {
-		var err error
 		for piece := range slices.Chunk(into, pieceBytes) {
-			if err = r.read(piece); err != nil {
-				break
+			if err := r.read(piece); err != nil {
+				done <- err
+				return
 			}
 			pieces.Add(1)
 		}
-		done <- err
+		done <- r.awaitEndOfSingle()
 	}()
 	for {
 		select {

@@ -38,6 +38,7 @@ func requestOf(ticket *proto.Ticket, kind session.RequestKind) session.Request {
 // track does work as a call of the RPC's session, and reports on it in the RPC's trailers.
 func track(ctx context.Context, request session.Request, work func(*session.Call) error) (err error) {
 	request.Label = lastHeader(ctx, LabelHeader)
+	request.OnSlot = receiverOf(ctx).letOthersIn
 	call, err := sessionOf(ctx).Begin(ctx, request)
 	if err != nil {
 		return err

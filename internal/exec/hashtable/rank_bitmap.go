@@ -88,13 +88,22 @@ func (t *Table) rank(isShared bool, each func(Visitor) error) (*Ranking, error) 
 		count += bits.OnesCount64(word)
 	}
 	t.ranks, t.count = words, count
-	return &Ranking{table: t}, err
+	return &Ranking{t, sync.OnceFunc(t.numberByRank)}, err
+}
+
+// numberByRank makes the array that maps ranks to numbers, in which each key still has its rank.
+func (t *Table) numberByRank() {
+	t.perfectHash = zeros[int32](t.account, t.count+1)
+	for rank := range t.perfectHash[:t.count] {
+		t.perfectHash[rank] = int32(rank + 1)
+	}
 }
 
 // A Ranking belongs to a table whose keys are numbered by rank. Its methods may be called concurrently.
 type Ranking struct {
-	table    *Table
-	allocate sync.Once
+	table *Table
+	// allocate calls numberByRank once. If that raises an error, so does every call.
+	allocate func()
 }
 
 // Ranks returns the rank of the key in each of n rows, which were prescanned.
@@ -113,12 +122,7 @@ func (r *Ranking) Renumber(ranks []int32, first int) {
 		return
 	}
 	t := r.table
-	r.allocate.Do(func() {
-		t.perfectHash = zeros[int32](t.account, t.count+1)
-		for rank := range t.perfectHash[:t.count] {
-			t.perfectHash[rank] = int32(rank + 1)
-		}
-	})
+	r.allocate()
 	for i, rank := range ranks {
 		t.perfectHash[rank] = int32(first + i + 1)
 	}

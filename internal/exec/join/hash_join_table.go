@@ -116,12 +116,12 @@ func (t *joinTable) concatenate(w *pipeline.Worker, arena *memory.Arena, chunks 
 	whole := vector.Make(arena, typ, rows)
 	t.columns[column] = whole
 	var nulls []bool
-	var allocate sync.Once
+	allocate := sync.OnceFunc(func() { nulls = memory.Zeroed[bool](arena, rows) })
 	err := eachChunkInRanges(w, chunks, t.rangesOf(rows), func(scratch *memory.Arena, batch *vector.Batch, first int) {
 		part := batch.Columns[column].Flatten(scratch)
 		copyValues(whole.Slice(first, first+batch.Len), part)
 		if part.Nulls != nil {
-			allocate.Do(func() { nulls = memory.Zeroed[bool](arena, rows) })
+			allocate()
 			copy(nulls[first:], part.Nulls)
 		}
 	})

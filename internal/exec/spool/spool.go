@@ -118,6 +118,8 @@ func (s *Spool) awaitIdle(ctx context.Context) (isIdle bool, _ error) {
 	}
 	select {
 	case <-idle:
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		return true, s.err
 	case <-time.After(StallTime):
 		s.slot.Suspend()
