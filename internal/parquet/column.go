@@ -82,6 +82,15 @@ func (r *ColumnReader) read(
 	return newAssembler(arena, r).assemble(r.column, s.count(), nil)
 }
 
+// PageEnd returns the first row that would take another page to read.
+func (r *ColumnReader) PageEnd() int64 {
+	end := r.group.rows
+	for i := range r.leaves {
+		end = min(end, r.leaves[i].pager.nextRow)
+	}
+	return end
+}
+
 // Close releases the reader's buffers.
 func (r *ColumnReader) Close() {
 	for i := range r.leaves {

@@ -35,6 +35,23 @@ func TestWhatFitsWithOneWorkerFitsWithMany(t *testing.T) {
 	}
 }
 
+func TestWideRowsThatLieTogetherAreReadAPageAtATime(t *testing.T) {
+	dir := t.TempDir()
+	texts := series(t, "s", arrow.BinaryTypes.String, 20_000, func(row int) any {
+		if row/200 == 7 {
+			return fmt.Sprintf(`"%d%s"`, row, strings.Repeat("x", 100_000))
+		}
+		return fmt.Sprintf(`"%d"`, row)
+	})
+	pt.Write(t, filepath.Join(dir, "t.parquet"), pt.Options{PageRows: 5}, texts)
+	db := Open(t, dir, Settings{MemoryLimit: 12 << 20, Workers: 4})
+	for _, from := range []string{"t", "(SELECT lead(s, 0) OVER (ORDER BY left(s, 4)::int) AS s FROM t) q"} {
+		if got := db.Rows("SELECT max(length(s)), count(s) FROM " + from); got[0] != "100004|20000" {
+			t.Error(from, got)
+		}
+	}
+}
+
 func TestTablesWhoseFootersDoNotFitAreScannedInPieces(t *testing.T) {
 	dir := t.TempDir()
 	for file := range 240 {

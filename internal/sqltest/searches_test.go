@@ -37,13 +37,15 @@ var searchSettings = []Settings{{}, {Workers: 4, BatchRows: 4}, {Workers: 2, Bat
 
 func TestSearchedJoinsGiveThePairsOfNestedLoops(t *testing.T) {
 	var queries []string
-	for seed := range 40 {
+	for seed := range 100 {
 		g := generator{rand.New(rand.NewPCG(uint64(seed), 16))}
 		a, b := smallNumbers(pick(g, 0, 7, 90), seed)+" a", smallNumbers(pick(g, 0, 1, 150, 150), seed+5)+" b"
 		on := pick(g,
 			"a.x = b.x OR a.y = b.y", "a.x = b.y OR a.s = b.s AND a.k = b.k OR a.id = b.id",
 			"a.k = b.k AND (a.x = b.x OR a.y = b.x AND b.y > 5)", "a.x = b.x OR a.x IS NULL OR b.x IS NULL",
 			"a.k = b.k AND b.x BETWEEN a.x AND a.x + 2", "a.k = b.k AND a.x BETWEEN b.y AND b.x", "a.k = b.k AND a.s < b.s",
+			"a.k = b.k AND a.x >= b.y AND (a.x < b.x OR b.x IS NULL)", "(b.y IS NULL OR b.y <= a.y) AND (b.x IS NULL OR b.x > a.x)",
+			"a.k = b.k AND (a.s <= b.s OR b.s IS NULL)", "a.x > b.x OR b.y IS NULL", "a.x > b.x OR a.x IS NULL",
 		)
 		inner := fmt.Sprintf("(SELECT %s FROM %s%s)", pick(g, "b.x, b.y, b.k", "b.id, b.y, 1"), b, pick(g, "", " WHERE b.x + b.y > 9", " WHERE b.k = a.k"))
 		queries = append(queries,
@@ -118,6 +120,7 @@ func TestNothingOrdinaryIsQuadratic(t *testing.T) {
 	for tail, want := range map[string]string{
 		"WHERE (a.id, a.x) NOT IN (SELECT b.id + 5, b.x + 5 FROM t b)":                                              "5",
 		"JOIN t b ON a.k = b.k AND b.id BETWEEN a.id AND a.id + 2":                                                  "399998",
+		"JOIN t b ON a.k = b.k AND a.id >= b.id AND (a.id < b.x + 2 OR b.x + 2 IS NULL)":                            "299996",
 		"JOIN t b ON a.id = b.id OR a.x = b.id + 1":                                                                 "399998",
 		"LEFT JOIN LATERAL (SELECT id FROM t b WHERE b.id < a.id ORDER BY id DESC LIMIT 1) l ON true WHERE a.x < 9": "7",
 		"JOIN t b ON b.id = (SELECT max(c.id) FROM t c WHERE c.id < a.id) WHERE a.x < 9":                            "6",

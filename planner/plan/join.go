@@ -76,7 +76,11 @@ type Alternative struct {
 }
 
 // An Inequality compares expressions of one type, one from each side.
-type Inequality struct{ Left, Right *expr.Expr }
+type Inequality struct {
+	Left, Right *expr.Expr
+	// IsOpen makes it hold wherever Right is NULL, as for a period that has not ended.
+	IsOpen bool
+}
 
 // Columns implements Node.
 func (j *Join) Columns() []Column {

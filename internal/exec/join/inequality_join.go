@@ -21,7 +21,8 @@ import (
 // maximum of the build operand of AtLeast is sorted too, and gives the start. The range may hold
 // rows that do not match, so the join's condition is still applied.
 type band struct {
-	// rowIDs are the build rows with no NULL operand. Those of key k are from starts[k] up to starts[k+1], sorted.
+	// rowIDs are the build rows with no NULL operand, except of an open inequality. Those of key k are
+	// from starts[k] up to starts[k+1], sorted.
 	starts, rowIDs []int32
 	// lows holds AtMost's operand and highest the running maximum of AtLeast's, for each of
 	// rowIDs. Either is nil if the join lacks that inequality.
@@ -44,7 +45,9 @@ func (t *joinTable) newBand(arena *memory.Arena) (*band, error) {
 				return nil, err
 			}
 			operands[i] = operand
-			nulls = vector.Either(arena, nulls, operand.Nulls)
+			if !inequality.IsOpen {
+				nulls = vector.Either(arena, nulls, operand.Nulls)
+			}
 		}
 	}
 	b := &band{starts: memory.Alloc[int32](arena, t.numbers+1), rowIDs: memory.Alloc[int32](arena, t.rows)[:0]}
@@ -68,7 +71,7 @@ func (t *joinTable) newBand(arena *memory.Arena) (*band, error) {
 	}
 	tasks := min(t.numbers, 4*t.query.Workers, t.rows/minParallelRows+1)
 	err := t.query.RunTasks(tasks, func(w *pipeline.Worker, task int) error {
-		b.sortKeys(w, t.numbers*task/tasks, t.numbers*(task+1)/tasks, cmp.Or(lows, highs), highs, highest)
+		b.sortKeys(w, t.numbers*task/tasks, t.numbers*(task+1)/tasks, lows, highs, highest)
 		return nil
 	})
 	if err != nil {
@@ -83,10 +86,11 @@ func (t *joinTable) newBand(arena *memory.Arena) (*band, error) {
 	return b, nil
 }
 
-// sortKeys sorts the rows of the keys from first up to end by order. Unless highs is nil, it then sets
-// highest to the row that has the running maximum.
-func (b *band) sortKeys(w *pipeline.Worker, first, end int, order, highs *vector.Vector, highest []int32) {
-	compare, steps := vector.NewComparer(order, order), uint16(0)
+// sortKeys sorts the rows of the keys from first up to end by lows, or else by highs. Unless highs is nil,
+// it then sets highest to the row that has the running maximum.
+func (b *band) sortKeys(w *pipeline.Worker, first, end int, lows, highs *vector.Vector, highest []int32) {
+	order, steps := cmp.Or(lows, highs), uint16(0)
+	compare := operandComparer(order, order, lows == nil)
 	byOrder := func(i, k int32) int {
 		if steps++; steps == 0 {
 			fault.Check(w.Yield())
@@ -99,13 +103,33 @@ func (b *band) sortKeys(w *pipeline.Worker, first, end int, order, highs *vector
 	if highs == nil {
 		return
 	}
-	compare = vector.NewComparer(highs, highs)
+	compare = operandComparer(highs, highs, true)
 	for key := first; key < end; key++ {
 		for i := b.starts[key]; i < b.starts[key+1]; i++ {
 			highest[i] = b.rowIDs[i]
 			if i > b.starts[key] && compare(int(b.rowIDs[i]), int(highest[i-1])) < 0 {
 				highest[i] = highest[i-1]
 			}
+		}
+	}
+}
+
+// operandComparer compares operands, of which a NULL is an open end: above all values, or else below.
+func operandComparer(a, b *vector.Vector, isAbove bool) func(i, k int) int {
+	compare := vector.NewComparer(a, b)
+	if a.Nulls == nil && b.Nulls == nil {
+		return compare
+	}
+	return func(i, k int) int {
+		switch aIsOpen, bIsOpen := a.IsNull(i), b.IsNull(k); {
+		case !aIsOpen && !bIsOpen:
+			return compare(i, k)
+		case aIsOpen == bIsOpen:
+			return 0
+		case aIsOpen == isAbove:
+			return 1
+		default:
+			return -1
 		}
 	}
 }
@@ -140,9 +164,10 @@ func (t *joinTable) bandCursor(arena *memory.Arena, probe *vector.Batch, keyed p
 		if values == nil {
 			return err
 		}
-		compare := vector.NewComparer(ascending, values)
+		compare := operandComparer(ascending, values, inequality == t.AtLeast)
 		for i, first := range c.next {
-			if values.IsNull(i) {
+			// A NULL finds just the open ends.
+			if values.IsNull(i) && !inequality.IsOpen {
 				c.end[i] = first
 				continue
 			}

@@ -18,6 +18,8 @@ const (
 	// A batch of wide rows takes about maxBatchBytes, or 1/batchesPerBudget of a worker's part of the budget.
 	maxBatchBytes    = 16 << 20
 	batchesPerBudget = 8
+	// A column chunk of more than 1/bulkyDivisor of the budget is read a page at a time.
+	bulkyDivisor = 8
 )
 
 // An adaptiveBatchSize is how many rows the next rowRange takes. Each has a fixed cost in the
@@ -72,6 +74,32 @@ func (g *rowGroup) chooseBatchRows() int {
 	}
 	rowBytes := total/g.footers.RowGroups[g.id].Rows + 1
 	return int(min(max(g.batchBytes()/rowBytes, 1), int64(g.query.BatchRows)))
+}
+
+// findBulkySlots returns the columns that take so much of the budget that, if their wide rows lay together,
+// a batch of those would not fit.
+func (g *rowGroup) findBulkySlots() (slots []int) {
+	for slot, source := range g.columns {
+		if source.Stored != nil &&
+			g.footer().UncompressedBytes(int(g.Index), source.Stored) > g.query.Memory.Limit()/bulkyDivisor {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
+}
+
+// withinPages shortens a batch from start on to one page of each bulky column. Where a page begins, that is
+// one row, since only reading it tells where it ends.
+func (r *rowReader) withinPages(start, rows int64) int64 {
+	for _, slot := range r.group.bulkySlots {
+		switch column := r.columns[slot]; {
+		case column != nil && column.PageEnd() > start:
+			rows = min(rows, column.PageEnd()-start)
+		case r.lastPassed > 0: // otherwise a filter may drop that row, and many after it
+			rows = 1
+		}
+	}
+	return rows
 }
 
 // workerBytes estimates the memory that a worker takes to read the largest of some row groups.

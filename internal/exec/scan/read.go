@@ -27,6 +27,8 @@ type rowReader struct {
 	group   *rowGroup
 	spans   []span
 	columns []*parquet.ColumnReader // by slot, opened when first needed
+	// lastPassed is how many rows of the last batch passed the filter.
+	lastPassed int
 	// arenas are the worker's, then one for each helper that it has had a use for.
 	arenas []*memory.Arena
 	// helpers is how many of those the current batch may have used.
@@ -66,7 +68,7 @@ func (s *scan) newRowReader(w *pipeline.Worker, push pipeline.Push) *rowReader {
 // readPart reads one part of a row group. The worker that finishes the last part closes it.
 func (r *rowReader) readPart(p part) error {
 	defer r.worker.Arena.Reset()
-	r.group = p.group
+	r.group, r.lastPassed = p.group, 1
 	read := r.readSpans
 	if r.topN != nil {
 		read = r.readForTopN
@@ -113,7 +115,7 @@ func (r *rowReader) readSpan(span span) error {
 		if err := r.worker.Yield(); err != nil {
 			return err
 		}
-		n := int(min(span.End-start, int64(size.rows)))
+		n := int(r.withinPages(start, min(span.End-start, int64(size.rows))))
 		passed, err := r.readRows(start, n, span.pending)
 		if err != nil {
 			return err
@@ -129,7 +131,7 @@ func (r *rowReader) readRows(start int64, n int, pending conjunctSet) (passed in
 	r.group.countAsRead()
 	w := &rowRange{start: start, n: n, batch: &vector.Batch{Len: n, Columns: make([]*vector.Vector, len(r.sources))}}
 	err = r.readRange(w, pending)
-	passed = w.batch.Len
+	passed, r.lastPassed = w.batch.Len, w.batch.Len
 	for _, arena := range r.arenas[:1+r.helpers] {
 		arena.Reset()
 	}

@@ -43,7 +43,8 @@ type rowGroup struct {
 	reader  *parquet.RowGroupReader
 	columns []catalog.Source // by slot
 	// batchRows is the query's BatchRows, or less if the rows are wide.
-	batchRows int
+	batchRows  int
+	bulkySlots []int
 	// deleted, unless nil, has the file's rows that are no longer in the table.
 	deleted *roaring64.Bitmap
 	// spans are what is left to read, and partStarts the rows at which parts begin.
@@ -113,7 +114,7 @@ func (g *rowGroup) openReader(ctx context.Context) (err error) {
 	for slot, source := range g.sources {
 		g.columns[slot] = g.footers.Source(source, g.File)
 	}
-	g.batchRows = g.chooseBatchRows()
+	g.batchRows, g.bulkySlots = g.chooseBatchRows(), g.findBulkySlots()
 	return nil
 }
 

@@ -155,8 +155,7 @@ func (r *rowReader) skipRowGroup(g *rowGroup) {
 
 // readUntilPruned reads a span, and checks it against the bound before each batch.
 func (r *rowReader) readUntilPruned(span span) error {
-	batchRows := int64(r.group.batchRows)
-	for start := span.Start; start < span.End; start += batchRows {
+	for start := span.Start; start < span.End; {
 		if err := r.worker.Yield(); err != nil {
 			return err
 		}
@@ -164,9 +163,11 @@ func (r *rowReader) readUntilPruned(span span) error {
 			r.report.rowsByTopN.Add(span.End - start)
 			return nil
 		}
-		if _, err := r.readRows(start, int(min(span.End-start, batchRows)), span.pending); err != nil {
+		rows := r.withinPages(start, min(span.End-start, int64(r.group.batchRows)))
+		if _, err := r.readRows(start, int(rows), span.pending); err != nil {
 			return err
 		}
+		start += rows
 	}
 	return nil
 }

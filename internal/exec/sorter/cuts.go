@@ -33,7 +33,7 @@ type extent struct{ blocks, rows, bytes int64 }
 
 func (e *extent) add(r *run, block int32) {
 	rows := int64(r.starts[block+1] - r.starts[block])
-	e.blocks, e.rows, e.bytes = e.blocks+1, e.rows+rows, e.bytes+rows*r.rowBytes
+	e.blocks, e.rows, e.bytes = e.blocks+1, e.rows+rows, e.bytes+r.offsets[block+1]-r.offsets[block]
 }
 
 // fills reports whether an extent is enough for some ranges. Every run costs a range two searches,

@@ -57,24 +57,29 @@ func (s *sortState) finishRuns() (runs []*run, err error) {
 
 // newDiskRun merges runs, which it closes, into one on disk.
 func (s *sortState) newDiskRun(w *pipeline.Worker, runs []*run) (*run, error) {
-	rows, bytes := size(runs)
 	r := &run{
-		starts: []int{0}, rowBytes: bytes / int64(rows), latest: math.MaxUint64,
+		starts: []int{0}, offsets: []int64{0}, latest: math.MaxUint64,
 		held: newRowStore(s.account), file: s.Spill.NewFile(s.types),
 	}
-	step := s.blockRows(r.rowBytes, diskBlockRows)
+	for _, source := range runs {
+		r.otherBytes += source.otherBytes * int64(source.len())
+	}
+	total, _ := size(runs)
+	r.otherBytes /= int64(total)
+	blockBytes := s.runBytes / blocksPerRun
 	return r, s.drain(w, runs, func(rows *vector.Batch) error {
+		text := textSizes(w.Arena, rows)
 		for start := 0; start < rows.Len; {
-			if r.held.bytes() > max(int64(r.len())*r.rowBytes/bytesPerFenceByte, minFenceBytes) {
-				step = max(step, min(2*step, int(s.Memory.Limit()/blocksPerBudget/r.rowBytes), diskBlockRows))
+			if r.held.bytes() > max(r.bytes()/bytesPerFenceByte, minFenceBytes) {
+				blockBytes = max(blockBytes, min(2*blockBytes, s.Memory.Limit()/blocksPerBudget))
 			}
-			block := rows.Slice(start, min(start+step, rows.Len))
-			start += block.Len
+			end := start + r.addBlock(text[min(start, len(text)):], min(diskBlockRows, rows.Len-start), blockBytes)
+			block := rows.Slice(start, end)
 			r.held.append(s.keysOf(block.Slice(0, 1)))
-			r.starts = append(r.starts, r.len()+block.Len)
 			if err := cmp.Or(r.file.Write(w.Arena, block), w.Yield()); err != nil {
 				return err
 			}
+			start = end
 		}
 		return nil
 	})

@@ -139,9 +139,8 @@ func (m *merge) mergeMorsel(w *pipeline.Worker, first, end int, use pipeline.Pus
 	defer all.close()
 	var bytes int64
 	for k, r := range m.runs {
-		maxRows := r.starts[m.cuts[end].blocks[k]] - r.starts[m.cuts[first].block(k)]
-		all.expected += maxRows
-		bytes += int64(maxRows) * r.rowBytes
+		all.expected += r.starts[m.cuts[end].blocks[k]] - r.starts[m.cuts[first].block(k)]
+		bytes += r.offsets[m.cuts[end].blocks[k]] - r.offsets[m.cuts[first].block(k)]
 	}
 	// If memory could not hold this much for every worker, wait until the earlier morsels are
 	// done.

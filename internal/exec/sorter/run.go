@@ -7,6 +7,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/exec/spill"
 	"github.com/shearwater-sql/shearwater/internal/memory"
+	"github.com/shearwater-sql/shearwater/internal/types"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 )
 
@@ -19,8 +20,10 @@ const (
 // A run is at least one row, sorted, in blocks. Its rows are in memory or on disk.
 type run struct {
 	// starts has the first row of each block, and then the number of rows.
-	starts   []int
-	rowBytes int64
+	starts []int
+	// offsets has the bytes before each of those. They are exact for text, and otherBytes for the rest of a row.
+	offsets    []int64
+	otherBytes int64
 	// earliest and latest bound the sequence numbers of its rows.
 	earliest, latest uint64
 
@@ -34,24 +37,53 @@ type run struct {
 func (r *run) len() int    { return r.starts[r.blocks()] }
 func (r *run) blocks() int { return len(r.starts) - 1 }
 
-// blockRows returns how many rows make a block, up to maxRows.
-func (s *sortState) blockRows(rowBytes int64, maxRows int) int {
-	return min(max(int(s.runBytes/blocksPerRun/rowBytes), 1), maxRows)
+func (r *run) bytes() int64 { return r.offsets[r.blocks()] }
+
+// addBlock adds a block of the next rows, given the bytes of their text, and returns how many it has.
+func (r *run) addBlock(text []int64, maxRows int, maxBytes int64) (rows int) {
+	var bytes int64
+	if text == nil {
+		rows = min(maxRows, int(maxBytes/r.otherBytes)+1)
+		bytes = int64(rows) * r.otherBytes
+	}
+	for ; text != nil && rows < maxRows && bytes < maxBytes; rows++ {
+		bytes += r.otherBytes + text[rows]
+	}
+	r.starts, r.offsets = append(r.starts, r.len()+rows), append(r.offsets, r.bytes()+bytes)
+	return rows
+}
+
+// textSizes returns the bytes of each row's text, or nil if no column is text.
+func textSizes(arena *memory.Arena, rows *vector.Batch) (bytes []int64) {
+	for _, column := range rows.Columns {
+		if column.Type.PhysicalType() != types.Strings {
+			continue
+		}
+		if bytes == nil {
+			bytes = memory.Zeroed[int64](arena, rows.Len)
+		}
+		for row, text := range vector.Values[string](column.Flatten(arena)) {
+			bytes[row] += int64(len(text))
+		}
+	}
+	return bytes
 }
 
 // newMemoryRun copies sorted rows into a run in memory.
-func (s *sortState) newMemoryRun(account *memory.Account, rows *vector.Batch) *run {
-	r := &run{held: newRowStore(account)}
+func (s *sortState) newMemoryRun(arena *memory.Arena, account *memory.Account, rows *vector.Batch) *run {
+	r := &run{held: newRowStore(account), starts: []int{0}, offsets: []int64{0}}
 	r.held.append(rows.Columns)
 	r.rows = r.held.rows()
-	r.rowBytes = r.held.bytes() / int64(rows.Len)
 	sequence := vector.Values[uint64](r.rows.Columns[len(s.values)])
 	r.earliest, r.latest = slices.Min(sequence), slices.Max(sequence)
-	step := s.blockRows(r.rowBytes, max(s.BatchRows/memoryBlocksPerBatch, 1))
-	for start := 0; start < rows.Len; start += step {
-		r.starts = append(r.starts, start)
+	text, other := textSizes(arena, r.rows), r.held.bytes()
+	for _, bytes := range text {
+		other -= bytes
 	}
-	r.starts = append(r.starts, rows.Len)
+	r.otherBytes = max(other/int64(rows.Len), 1)
+	for maxRows := max(s.BatchRows/memoryBlocksPerBatch, 1); r.len() < rows.Len; {
+		r.addBlock(text[min(r.len(), len(text)):], min(maxRows, rows.Len-r.len()), s.runBytes/blocksPerRun)
+	}
 	return r
 }
 
@@ -99,7 +131,7 @@ func orderByInput(runs []*run) bool {
 func size(runs []*run) (rows int, bytes int64) {
 	for _, r := range runs {
 		rows += r.len()
-		bytes += int64(r.len()) * r.rowBytes
+		bytes += r.bytes()
 	}
 	return rows, bytes
 }

@@ -120,7 +120,7 @@ func (b *runBuilder) sortBuffer(w *pipeline.Worker) error {
 		// The buffer is in sequence order and the sort is stable, so it can skip the last key.
 		rows := b.buffer.rows()
 		order := b.sorted(w, b.keys, b.keysOf(rows)[:len(b.keys)-1], rows.Len, b.limit)
-		b.inMemory = append(b.inMemory, b.newMemoryRun(b.held, rows.Take(w.Arena, order)))
+		b.inMemory = append(b.inMemory, b.newMemoryRun(w.Arena, b.held, rows.Take(w.Arena, order)))
 		b.buffer.close()
 		b.buffer = nil
 		return nil
@@ -142,7 +142,7 @@ func (b *runBuilder) trim(w *pipeline.Worker) error {
 		return err
 	}
 	return b.drain(w, runs, func(rows *vector.Batch) error {
-		b.inMemory = append(b.inMemory, b.newMemoryRun(b.held, rows))
+		b.inMemory = append(b.inMemory, b.newMemoryRun(w.Arena, b.held, rows))
 		b.kept += rows.Len
 		return nil
 	})

@@ -3,10 +3,11 @@
 // A Spool stands between a query and its result.Sink, and sends each chunk in the background. While the
 // client reads, that is all. Once a send has lasted for StallTime, the query is stalled:
 //
-//   - It gives up its slot, and queues for one again when the client has caught up.
 //   - If others need its memory, further chunks go to disk, and the Spool acts as the query's
 //     pipeline.Brake. A scan then holds next to nothing, since its workers end with their morsels.
 //   - If it still holds much, as a sort does, it runs on into the disk until it has ended.
+//   - Unless it holds much that others need, it gives up its slot, and queues for one again when the
+//     client has caught up.
 package spool
 
 import (
@@ -122,7 +123,10 @@ func (s *Spool) awaitIdle(ctx context.Context) (isIdle bool, _ error) {
 		defer s.mu.Unlock()
 		return true, s.err
 	case <-time.After(StallTime):
-		s.slot.Suspend()
+		// Slots bound how many queries hold much, so one that cannot yet give that up keeps its own.
+		if !s.holdsMuch() || !s.space.IsWantedBack(s.account.Used()) {
+			s.slot.Suspend()
+		}
 		return false, nil
 	case <-ctx.Done():
 		return false, ctx.Err()
@@ -144,8 +148,10 @@ func (s *Spool) isWorthSaving() bool {
 }
 
 // isWorthRunningOn is isWorthSaving for a query without workers, which has only its operators' rows to free.
-func (s *Spool) isWorthRunningOn() bool {
-	return s.account.Used() > s.account.Limit()/minFreedDivisor+minFreedBytes && s.isWorthSaving()
+func (s *Spool) isWorthRunningOn() bool { return s.holdsMuch() && s.isWorthSaving() }
+
+func (s *Spool) holdsMuch() bool {
+	return s.account.Used() > s.account.Limit()/minFreedDivisor+minFreedBytes
 }
 
 // save appends a chunk to the backlog, and takes ownership of it if it succeeds. If the disk
