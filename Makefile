@@ -45,7 +45,7 @@ RACE_PACKAGES ?= ./catalog/... \
 	$(addprefix ./internal/exec/,. hashagg join pipeline sorter spill window write) \
 	$(addprefix ./internal/,activity admission session auth cache memory monitor parallel storage storage/prefetch) \
 	$(addprefix ./internal/,parquet/codec parquet/encoding expr/aggregate expr/like vector vector/selection)
-RACE_SQL_TESTS := Cancellation|UnderChange|MixesVersions|NoOptimization|Warmed|ColumnDictionar|TextIsCompressed
+RACE_SQL_TESTS := Cancellation|UnderChange|MixesVersions|NoOptimization|Warmed|ColumnDictionar|TextIsCompressed|RunsAhead|Trickle
 
 # The folders in which some file is for a build tag.
 tagged = $(sort $(dir $(shell grep -rlE '^//go:build .*$(1)' --include='*.go' ./catalog ./internal ./planner ./server)))

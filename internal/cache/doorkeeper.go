@@ -3,6 +3,7 @@ package cache
 import (
 	"hash/maphash"
 	"math/bits"
+	"math/rand/v2"
 	"sync/atomic"
 )
 
@@ -28,10 +29,20 @@ type QueryID uint32
 const NoQuery QueryID = 0
 
 // locate returns a key's slot and fingerprint. A slot has a fingerprint in its high half and a
-// QueryID in its low half.
+// QueryID in its low half. Each key has a choice of two slots, so that two keys which a query always
+// misses together do not displace each other for good.
 func (d doorkeeper) locate(key Key) (slot *atomic.Uint64, fingerprint uint64) {
 	hash := maphash.Comparable(d.seed, key)
-	return &d.slots[hash&uint64(len(d.slots)-1)], hash>>32 | 1
+	fingerprint, mask := hash>>32|1, uint64(len(d.slots)-1)
+	slots := [2]*atomic.Uint64{&d.slots[hash&mask], &d.slots[(hash^hash>>33)&mask]}
+	for _, wanted := range [...]uint64{fingerprint, 0} {
+		for _, slot := range slots {
+			if slot.Load()>>32 == wanted {
+				return slot, fingerprint
+			}
+		}
+	}
+	return slots[rand.IntN(2)], fingerprint
 }
 
 // RecordMiss records that the value under key was needed, and was not kept.

@@ -49,8 +49,7 @@ type earlyInput struct {
 }
 
 // buildAhead is build for an input that is read whole or not at all, and so may run before its turn.
-// An error in it is reported only if its
-// rows turn out to be needed.
+// An error in it is reported only if its rows turn out to be needed.
 func (b *builder) buildAhead(node plan.Node) pipeline.Operator {
 	consumer := b.query
 	if consumer.Workers < minLookaheadWorkers || !consumer.Enabled(optimization.ConcurrentPipelines) ||

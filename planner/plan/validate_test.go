@@ -33,7 +33,7 @@ func TestValidateFindsEachDefect(t *testing.T) {
 		"the value of flag has type text":      &Union{[]Node{rows(b)}, []Column{flag}},
 		"the offset or count is negative":      &Limit{over(), -1, 1},
 		"a key has type bigint, not text":      &Join{Left: rows(a), Right: rows(b), Keys: []JoinKey{{Left: a, Right: b}}},
-		"column a (1) is not available":        &Join{Left: rows(a), Right: rows(), AtMost: &Inequality{a, a}},
+		"column a (1) is not available":        &Join{Left: rows(a), Right: rows(), AtMost: &Inequality{Left: a, Right: a}},
 		"if and only if it is a mark join":     &Join{Left: rows(), Right: rows(), Marker: flag},
 		"a null-aware join needs one key":      &Join{Left: rows(), Right: rows(), NullAware: true},
 		"column b has type text, not bigint":   &Aggregate{Unary: over(), Calls: []AggregateCall{miscounted}},
