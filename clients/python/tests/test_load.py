@@ -107,7 +107,9 @@ def test_standard_input_with_progress_on_a_terminal(tmp_path):
         saved(tmp_path / "rows", "n\n7\n").open() as rows,
     ):
         # Only work that lasts shows progress, so the load has to wait for this one's slot.
-        endless = plain.do_get(flight.Ticket(b"SELECT * FROM generate_series(1, 1000000000000)"))
+        # Its one row comes at once, and it then runs on.
+        sql = b"SELECT * FROM generate_series(1, 1000000000000) n WHERE n % 1000000000000 = 1"
+        endless = plain.do_get(flight.Ticket(sql))
         command = [servers.SHEARWATER, "load", client.address, "piped", "-"]
         with subprocess.Popen(command, stdin=rows, stdout=theirs, stderr=theirs) as loading:
             try:

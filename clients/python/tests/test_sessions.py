@@ -71,9 +71,9 @@ def test_catalog_and_schema(client):
 
 @pytest.mark.parametrize("codec", ["lz4", "zstd"])
 def test_compression_makes_the_same_rows_smaller(plain, codec):
-    # The words take 500 kB, so only a compressed message passes this limit.
-    limit = {DatabaseOptions.WITH_MAX_MSG_SIZE.value: "300000"}
-    sql = "SELECT word FROM words"
+    # The words take 150 kB, so only a compressed message passes this limit.
+    limit = {DatabaseOptions.WITH_MAX_MSG_SIZE.value: "100000"}
+    sql = "SELECT word FROM words LIMIT 15000"
     with connect(plain.address, **limit) as uncompressed:
         assert "larger than max" in uncompressed.error(sql)[1]
     with connect(plain.address, **limit, **{HEADER + "compression": codec}) as compressed:
