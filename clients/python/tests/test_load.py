@@ -108,7 +108,9 @@ def test_standard_input_with_progress_on_a_terminal(tmp_path):
     ):
         # Only work that lasts shows progress, so the load has to wait for this one's slot.
         # Its one row comes at once, and it then runs on.
-        sql = b"SELECT * FROM generate_series(1, 1000000000000) n WHERE n % 1000000000000 = 1"
+        sql = (
+            b"SELECT 1 UNION ALL SELECT n FROM generate_series(1, 1000000000000) n WHERE n % 7 = 9"
+        )
         endless = plain.do_get(flight.Ticket(sql))
         command = [servers.SHEARWATER, "load", client.address, "piped", "-"]
         with subprocess.Popen(command, stdin=rows, stdout=theirs, stderr=theirs) as loading:
