@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -52,11 +53,11 @@ func TestALongLogIsFollowedByName(t *testing.T) {
 func TestADropMakesRoomOnAFullDisk(t *testing.T) {
 	for _, isEverFreed := range []bool{true, false} {
 		dir := newDaily(t).path
-		hasRoom := false
+		var hasRoom atomic.Bool
 		full := faulty{intercept: func(path string, step func() error) error {
 			if _, err := os.Stat(path); err == nil && filepath.Ext(path) == ".parquet" {
-				hasRoom = isEverFreed
-			} else if err != nil && !hasRoom {
+				hasRoom.Store(isEverFreed)
+			} else if err != nil && !hasRoom.Load() {
 				return syscall.ENOSPC
 			}
 			return step()

@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	headStart      = 3 * time.Second
 	longestThought = 200 * time.Millisecond
 	// windowBytes is gRPC's flow control window. It is small, so that a client that stops reading soon
 	// blocks the server.
@@ -36,7 +37,13 @@ type client struct {
 	socket     atomic.Pointer[net.TCPConn]
 }
 
-func (c *client) thinkingTime() time.Duration { return c.upTo(longestThought) }
+// thinkingTime gives one client for each action a head start, so that each is queued before the queue is full.
+func (c *client) thinkingTime() time.Duration {
+	if c.picked == 0 && c.id >= len(actions) {
+		return headStart + c.upTo(longestThought)
+	}
+	return c.upTo(longestThought)
+}
 
 func (c *client) upTo(longest time.Duration) time.Duration {
 	return time.Duration(c.random.Int64N(int64(longest)))
