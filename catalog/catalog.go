@@ -16,6 +16,7 @@
 //   - partition turns key=value folders into columns.
 //   - evolution lets files with different schemas form one table.
 //   - refresh keeps a listing up to date.
+//   - index has the indexes that the server builds.
 //   - resident evicts the metadata of idle tables.
 //   - views stores the definitions of views.
 //   - system has the virtual tables, such as information_schema's.
@@ -35,6 +36,7 @@ import (
 	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/catalog/views"
 	"github.com/shearwater-sql/shearwater/internal/cache"
+	"github.com/shearwater-sql/shearwater/internal/cache/disk"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/ident"
 	"github.com/shearwater-sql/shearwater/internal/memory"
@@ -64,6 +66,8 @@ type Config struct {
 	// DefaultMaxStaleness.
 	MaxStaleness time.Duration
 	Cache        *cache.Cache
+	// Disk is the cache under that, or nil.
+	Disk *disk.Cache
 	// Memory is charged for what is known of files. It may be nil.
 	Memory *memory.Account
 	// Writable lets Target succeed.
@@ -117,6 +121,9 @@ func Open(ctx context.Context, config Config) (*Catalog, error) {
 	mount(SystemSchema, "", nil)
 	for name, root := range config.Schemas {
 		mount(name, root, nil)
+	}
+	if config.Disk != nil {
+		go c.checkDiskUntil(ctx)
 	}
 	_, err := c.schemas[Schema].current(ctx)
 	return c, err
@@ -235,3 +242,6 @@ func (c *Catalog) notFound(ctx context.Context, name TableName) error {
 
 // Cache returns the cache of the tables' metadata and pages.
 func (c *Catalog) Cache() *cache.Cache { return c.config.Cache }
+
+// Disk returns the cache under that, or nil.
+func (c *Catalog) Disk() *disk.Cache { return c.config.Disk }

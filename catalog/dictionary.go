@@ -88,7 +88,7 @@ func (s *DictionarySlot) Get() *Dictionary {
 // or would gain nothing from it. These must be the footers of all the table's files.
 func (f *Footers) DictionarySlot(c *Column) *DictionarySlot {
 	return f.dictionaries.Get(c, func() *DictionarySlot {
-		isUnusable := func(file Footer) bool { return file.Parquet == nil || file.Parquet.IsRemote() }
+		isUnusable := func(file Footer) bool { return file.Parquet == nil }
 		if c.Partition != nil || slices.ContainsFunc(f.Files, isUnusable) || !f.hasSparseValues(c) {
 			return nil
 		}

@@ -125,3 +125,16 @@ func (f *Footers) footerOrOutline(file int) *parquet.File {
 	}
 	return f.Files[file].Parquet
 }
+
+// HasOutlines reports whether some footers did not fit in memory, though their files are known.
+func (f *Footers) HasOutlines() bool { return f.outlines != nil }
+
+// RowsOf returns how many rows a file has, or zero if neither its footer nor its outline is known.
+func (f *Footers) RowsOf(file int32) (rows int64) {
+	if footer := f.footerOrOutline(int(file)); footer != nil {
+		for _, group := range footer.RowGroups {
+			rows += group.Rows
+		}
+	}
+	return rows
+}

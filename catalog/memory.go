@@ -42,6 +42,7 @@ func (t *table) dropCaches() {
 	t.previous, t.files, t.log = nil, nil, nil
 	t.unifier = evolution.Unifier{Memory: t.Memory}
 	t.lazyMemory.Load().Close()
+	t.indexes.Unload()
 	// Shrinking cannot fail.
 	_, _ = t.filesMemory.Resize(0), t.logMemory.Resize(0)
 }

@@ -208,7 +208,7 @@ func (t *table) read(ctx context.Context, file *cachedFile) {
 		file.ignored = true
 		return
 	}
-	file.footer, file.err = parquet.Open(ctx, t.Store, object, t.Cache)
+	file.footer, file.err = parquet.Open(ctx, t.dataStore, object, t.cache)
 	file.wasComplete = file.wasComplete || file.err == nil
 	err := file.err
 	if fault.KindOf(err) == fault.Damaged {

@@ -123,9 +123,16 @@ func (d *schemaRoot) replace(ctx context.Context, found listing.Root) *schemaTab
 		now.inodes[name] = root.Version.Inode
 	}
 	d.latest.Store(now)
+	paths := map[string]bool{}
+	for _, t := range now.tables {
+		paths[t.path] = true
+	}
 	for name, t := range old.tables {
 		if now.tables[name] != t {
 			t.close()
+		}
+		if !paths[t.path] {
+			t.purgeLater(nil, nil)
 		}
 	}
 	return now

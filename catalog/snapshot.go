@@ -8,8 +8,10 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/shearwater-sql/shearwater/catalog/index"
 	"github.com/shearwater-sql/shearwater/catalog/listing"
 	"github.com/shearwater-sql/shearwater/catalog/resident"
+	"github.com/shearwater-sql/shearwater/internal/cache/disk"
 	"github.com/shearwater-sql/shearwater/internal/ident"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/internal/types"
@@ -32,6 +34,9 @@ type Snapshot struct {
 	Rows, Bytes int64
 	// Manifest is nil for a plain table. Otherwise its files are parallel to Files.
 	Manifest *Manifest
+	// Disk is the table's folder in the disk cache, and Indexes are those in it. Both are nil if there is none.
+	Disk    *disk.Folder
+	Indexes *index.Set
 
 	// RowFilter, unless empty, is the SQL condition that limits which rows this user
 	// sees. It may refer to Hidden columns, which are not among Columns.
@@ -62,7 +67,7 @@ type File struct {
 
 func (t *table) newSnapshot(files []File, footers *Footers) *Snapshot {
 	s := &Snapshot{
-		Name: t.name, Files: files,
+		Name: t.name, Files: files, Disk: t.disk, Indexes: t.indexes,
 		root: t.path, resident: t.resident, ids: new(fileIDs), footers: new(footerSet), stale: new(atomic.Bool),
 	}
 	s.footers.known.Store(footers)

@@ -7,9 +7,12 @@ import (
 	"time"
 
 	"github.com/shearwater-sql/shearwater/catalog/evolution"
+	"github.com/shearwater-sql/shearwater/catalog/index"
 	"github.com/shearwater-sql/shearwater/catalog/listing"
 	"github.com/shearwater-sql/shearwater/catalog/refresh"
 	"github.com/shearwater-sql/shearwater/catalog/resident"
+	"github.com/shearwater-sql/shearwater/internal/cache"
+	"github.com/shearwater-sql/shearwater/internal/cache/disk"
 	"github.com/shearwater-sql/shearwater/internal/storage"
 )
 
@@ -34,6 +37,13 @@ type table struct {
 	// probedLog is used only by the listings of emptiness.
 	probedLog TableLog
 	lister    *listing.Lister
+	// disk is the table's folder in the disk cache, or nil. Data files are read through dataStore and cache, which
+	// are over it.
+	disk      *disk.Folder
+	dataStore storage.Store
+	cache     *cache.Cache
+	indexes   *index.Set
+	purger    purger
 
 	// The rest is used only by the listings of snapshots, which calls them one at a time.
 	previous *Snapshot // the last that succeeded
@@ -61,6 +71,9 @@ func newTable(env *environment, name TableName, path string) *table {
 	}
 	t.resident = env.residents.NewEntry(t.name, t.evict)
 	t.filesMemory, t.logMemory = t.resident.NewPart(), t.resident.NewPart()
+	t.disk = env.Disk.Folder(path)
+	t.dataStore, t.cache = t.disk.Store(env.Store, disk.FileBytes), env.Cache.Over(t.disk)
+	t.indexes = index.NewSet(t.disk, t.resident)
 	t.lister = &listing.Lister{
 		Store: env.Store, Table: t.name, ReadAll: t.namedFormat == Parquet, CheckMemory: t.resident.Check,
 	}
@@ -83,6 +96,7 @@ func (t *table) snapshot(ctx context.Context) (*Snapshot, error) {
 	}
 	t.resident.Touch()
 	v, err := t.snapshots.Get(ctx)
+	t.purgeLater(v.snapshot, err)
 	return v.snapshot, err
 }
 
@@ -98,6 +112,7 @@ func (t *table) close() {
 	t.filesMemory.Close()
 	t.logMemory.Close()
 	t.lazyMemory.Load().Close()
+	t.indexes.Unload()
 }
 
 // list detects the table's format, and returns the listing that its snapshots come from.

@@ -9,12 +9,14 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/shearwater-sql/shearwater/catalog/evolution"
 	"github.com/shearwater-sql/shearwater/catalog/listing"
 	"github.com/shearwater-sql/shearwater/catalog/resident"
+	"github.com/shearwater-sql/shearwater/internal/cache/disk"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
@@ -31,7 +33,9 @@ var errTwoFormats = fault.Misconfigured.Errorf("one of them may be out of date")
 
 // currentManifest returns the newest version that the table's log of some format describes.
 func (t *table) currentManifest(ctx context.Context, watch storage.Watch, format TableFormat) (*Manifest, error) {
-	if t.log == nil || t.format != format {
+	began := time.Now()
+	isReplay := t.log == nil || t.format != format
+	if isReplay {
 		open := t.Formats[format]
 		if open == nil {
 			return nil, format.UnsupportedError(t.name, t.path)
@@ -43,7 +47,11 @@ func (t *table) currentManifest(ctx context.Context, watch storage.Watch, format
 			t.log.PinVersion(*t.pinnedVersion)
 		}
 	}
-	return t.log.Current(ctx, watch)
+	manifest, err := t.log.Current(ctx, t.disk.Store(watch, disk.LogBytes))
+	if isReplay && err == nil {
+		t.purgeLog(began)
+	}
+	return manifest, err
 }
 
 // unambiguousManifest is currentManifest for a Delta log that was detected. It fails if the
@@ -173,7 +181,9 @@ func (t *table) supersededCheck(manifest *Manifest) func(context.Context) bool {
 // had read, since a log's files never change. Previous may be nil.
 func inheritFooters(previous *Snapshot, manifest *Manifest, columns *evolution.Matcher) []Footer {
 	known := map[string]*parquet.File{}
-	if previous != nil && !previous.stale.Load() {
+	// A table that was made again may use the same names.
+	if previous != nil && !previous.stale.Load() && previous.Manifest != nil &&
+		previous.Manifest.TableID == manifest.TableID {
 		for i, footer := range previous.KnownFooters().Files {
 			if footer.Parquet != nil && columns.Recognizes(footer.Parquet.Schema.Columns) {
 				known[previous.Files[i].Path] = footer.Parquet
@@ -182,7 +192,6 @@ func inheritFooters(previous *Snapshot, manifest *Manifest, columns *evolution.M
 	}
 	footers := make([]Footer, len(manifest.Files))
 	for i, entry := range manifest.Files {
-		// A table that was made again may use the same names.
 		if footer := known[entry.Path]; footer != nil && footer.Object.Size == entry.Size {
 			footers[i].Parquet = footer
 		}
@@ -194,9 +203,10 @@ func inheritFooters(previous *Snapshot, manifest *Manifest, columns *evolution.M
 func (t *table) readLogFileFooter(
 	ctx context.Context, file File, columns *evolution.Matcher,
 ) (_ *parquet.File, err error) {
-	// In an object store, describing the file would take as long as reading it.
+	// In an object store, describing the file takes as long as reading its footer. That is worth it only if the
+	// disk cache may have the footer, and so needs to know the file's version.
 	object := storage.Object{Path: file.Path, Size: file.Size}
-	if !storage.IsURL(file.Path) {
+	if !storage.IsURL(file.Path) || t.disk.HasPath(file.Path) {
 		object, err = t.Store.Stat(ctx, file.Path)
 		if err != nil {
 			return nil, err
@@ -206,7 +216,7 @@ func (t *table) readLogFileFooter(
 		return nil, fault.Damaged.Errorf("%s has %d bytes, and its table's log says %d",
 			file.Path, object.Size, file.Size)
 	}
-	footer, err := parquet.Open(ctx, t.Store, object, t.Cache)
+	footer, err := parquet.Open(ctx, t.dataStore, object, t.cache)
 	if err == nil && !columns.Recognizes(footer.Schema.Columns) {
 		return nil, fmt.Errorf("%s: %w", file.Path, errUnrecognized)
 	}

@@ -49,7 +49,7 @@ func traceAll(ctx context.Context, folder string, workers int) error {
 	settings := config.Engine{
 		Threads: 1, MemoryLimit: config.Size{Bytes: memoryLimit, Given: true}, CacheSize: config.Size{Given: true},
 	}
-	c, err := daemon.Configure(settings, folder, storage.NewRouter())
+	c, err := daemon.Configure(context.Background(), settings, folder, storage.NewRouter())
 	if err != nil {
 		return err
 	}

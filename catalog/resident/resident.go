@@ -105,6 +105,9 @@ func (s *Set) NewEntry(table string, evict func()) *Entry {
 // Touch records a use of the entry.
 func (e *Entry) Touch() { e.lastUsed.Store(time.Now().UnixNano()) }
 
+// IsLoaded reports whether any of the table's metadata is in memory.
+func (e *Entry) IsLoaded() bool { return e.update(0, 0) > 0 }
+
 // Pin keeps the entry from being evicted until unpin is called.
 func (e *Entry) Pin() (unpin func()) {
 	e.update(0, 1)

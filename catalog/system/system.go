@@ -1,5 +1,5 @@
 // Package system has the virtual tables, whose rows are computed and not stored:
-// information_schema and system.queries.
+// information_schema, system.queries and system.indexes.
 //
 // A virtual table reads the catalog of the user who queries it, which lacks whatever
 // that user may not see, so none needs access rules of its own. To add a table,
@@ -44,7 +44,7 @@ var registry map[string]map[string]VirtualTable
 func init() {
 	registry = map[string]map[string]VirtualTable{
 		catalog.InformationSchema: informationSchema,
-		catalog.SystemSchema:      {catalog.Queries.Table: queries{}},
+		catalog.SystemSchema:      {catalog.Queries.Table: queries{}, "indexes": indexes{}},
 	}
 }
 
@@ -80,8 +80,8 @@ func (r *Reader) Open(name catalog.TableName) (*Table, error) {
 	if !exists {
 		names := slices.Sorted(maps.Keys(tables))
 		hint := fault.Suggest(exact.Table, names)
-		if len(names) == 1 {
-			hint = ", which has only " + names[0]
+		if exact.Schema == catalog.SystemSchema {
+			hint = ", which has only " + strings.Join(names, " and ")
 		}
 		return nil, fault.UndefinedTable.Errorf("table %q does not exist in %s%s", exact.Table, exact.Schema, hint)
 	}

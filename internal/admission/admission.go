@@ -143,13 +143,16 @@ func (p *Permit) endSuspension() {
 	p.suspended, p.isCounted = nil, false
 }
 
+// Admit waits for a slot.
+func (p *Permit) Admit(ctx context.Context) error { return p.acquire(ctx, p.controller.slots) }
+
 // AdmitWrite waits until a write may run. It cannot be tried and abandoned, so it needs a slot,
 // unless all its rows are in its text.
 func (p *Permit) AdmitWrite(ctx context.Context, write *plan.Write) error {
 	if write.Kind == plan.Insert && isLight(write.Input) {
 		return p.acquire(ctx, p.controller.trials)
 	}
-	return p.acquire(ctx, p.controller.slots)
+	return p.Admit(ctx)
 }
 
 func (p *Permit) acquire(ctx context.Context, s *fairSemaphore) error {

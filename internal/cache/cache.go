@@ -11,10 +11,12 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/maypok86/otter/v2"
 	"github.com/maypok86/otter/v2/stats"
 
+	"github.com/shearwater-sql/shearwater/internal/cache/disk"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/storage"
@@ -46,12 +48,18 @@ type Key struct {
 const ColumnDictionary = -1
 
 // A Cache is safe for concurrent use. A nil Cache remembers nothing.
-type Cache struct{ metadata, data *Tier }
+type Cache struct {
+	metadata, data *Tier
+	disk           *disk.Folder
+}
 
 // New returns a cache that holds up to dataBytes of column data. It charges
 // budget for what it holds, and gives that up when the budget runs short.
 func New(budget *memory.Account, dataBytes int64) *Cache {
-	c := &Cache{newTier(budget, budget.Limit()/metadataFraction), newTier(budget, min(dataBytes, budget.Limit()))}
+	c := &Cache{
+		metadata: newTier(budget, budget.Limit()/metadataFraction),
+		data:     newTier(budget, min(dataBytes, budget.Limit())),
+	}
 	if c.data != nil {
 		c.data.misses = newDoorkeeper(c.data.capacity)
 	}
@@ -59,6 +67,19 @@ func New(budget *memory.Account, dataBytes int64) *Cache {
 		c.metadata.evict(bytes - c.data.evict(bytes+budget.Limit()/spareFraction))
 	})
 	return c
+}
+
+// Over returns the same cache, with a table's folder in the disk cache under it.
+func (c *Cache) Over(folder *disk.Folder) *Cache {
+	return &Cache{c.Metadata(), c.Data(), folder}
+}
+
+// Disk returns what Over was given.
+func (c *Cache) Disk() *disk.Folder {
+	if c == nil {
+		return nil
+	}
+	return c.disk
 }
 
 // Metadata returns the tier for indexes, bloom filters and page headers.
@@ -88,6 +109,8 @@ func (c *Cache) Bytes() int64 {
 // Forget drops all that came from object. It visits every entry, so it is for
 // the rare file that was written while it was being read.
 func (c *Cache) Forget(object storage.Object) {
+	source, _ := disk.SourceOf(object)
+	c.Disk().RemoveIf(func(name disk.Name, _ time.Time) bool { return name.Source == source })
 	for _, tier := range []*Tier{c.Metadata(), c.Data()} {
 		if tier == nil {
 			continue
@@ -160,7 +183,11 @@ func (t *Tier) Has(key Key) bool {
 }
 
 // Remove drops the value under key, if there is one.
-func (t *Tier) Remove(key Key) { t.entries.Invalidate(key) }
+func (t *Tier) Remove(key Key) {
+	if t != nil {
+		t.entries.Invalidate(key)
+	}
+}
 
 // evict frees at least bytes if the tier holds as much, and returns how many.
 func (t *Tier) evict(bytes int64) int64 {

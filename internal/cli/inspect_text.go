@@ -47,6 +47,14 @@ func (s *printer) inspection(t inspect.Table, inFull bool) {
 		s.line("")
 		s.ranges(t.Columns[0].Ranges)
 	}
+	if t.Indexes != nil {
+		s.line("")
+	}
+	for _, x := range t.Indexes {
+		s.line("  %s of %s: %s in %s, %s; %s skipped in %s", x.Kind, x.Column,
+			plural(x.Rows, "row"), plural(x.Files, "file"), formatBytes(x.Bytes),
+			plural(x.RowsSkipped, "row"), plural(x.Scans, "scan"))
+	}
 	if t.Flags != nil {
 		s.line("")
 	}

@@ -14,7 +14,7 @@ import (
 func openInstance(
 	ctx context.Context, settings config.Engine, root string,
 ) (*instance.Instance, instance.Config, error) {
-	c, err := daemon.Configure(settings, root, newStore())
+	c, err := daemon.Configure(ctx, settings, root, newStore())
 	if err != nil {
 		return nil, c, err
 	}

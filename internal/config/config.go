@@ -30,10 +30,11 @@ type Engine struct {
 	Types        map[string]map[string]string
 	TableFormats Formats
 	// Granted lists the tables that some role's grants name.
-	Granted                []string
-	MemoryLimit, CacheSize Size
-	TempDir                Path
-	TempLimit              Size
+	Granted                  []string
+	MemoryLimit, CacheSize   Size
+	CacheDir, TempDir        Path
+	DiskCacheSize, TempLimit Size
+	BackgroundRequests       uint32
 	// Threads is zero for all the cores.
 	Threads             uint
 	MaxStaleness        time.Duration
@@ -52,6 +53,12 @@ func (e *Engine) Flags() *pflag.FlagSet {
 		"most memory to use, such as 4GiB (default half of the machine's or container's)")
 	flags.Var(&e.CacheSize, "cache-size",
 		"most memory for cached column data; 0 caches metadata only (default half of the memory limit)")
+	flags.Var(&e.CacheDir, "cache-dir",
+		"keep indexes and cached data in `DIR`, across restarts (default for serve the user's cache folder)")
+	flags.Var(&e.DiskCacheSize, "disk-cache-size",
+		"most disk space for those; 0 keeps none (default a tenth of what is free)")
+	flags.Uint32Var(&e.BackgroundRequests, "background-requests", 10_000,
+		"make at most `N` requests of object stores an hour to build indexes and fill caches")
 	flags.Var(&e.TempDir, "temp-dir",
 		"keep rows that do not fit in memory in `DIR` (default the system's temporary folder)")
 	flags.Var(&e.TempLimit, "temp-limit",

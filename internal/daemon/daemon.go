@@ -88,7 +88,7 @@ func (p Process) Run(ctx context.Context) error {
 	}
 	markStarted()
 
-	metrics.Watch(served.Sessions, served.Catalog.Cache())
+	metrics.Watch(served)
 	s := server.New(
 		server.Config{Sessions: served.Sessions, TLS: creds.serverTLS()},
 		flightsql.New(flightsql.Config{Sessions: served.Sessions, SigningKey: []byte(settings.SigningKey)}),
@@ -119,6 +119,7 @@ func (p Process) Run(ctx context.Context) error {
 	deadline, cancel := context.WithTimeout(life, settings.StopTimeout)
 	defer cancel()
 	s.Stop(deadline)
+	served.Catalog.Disk().Flush()
 	return err
 }
 
@@ -127,7 +128,7 @@ func (p Process) open(
 	ctx context.Context, users session.Authenticator, observers ...func(activity.Status),
 ) (*instance.Instance, error) {
 	s := p.Settings
-	c, err := Configure(s.Engine, string(s.Dir), p.Store)
+	c, err := Configure(ctx, withDefaultCacheDir(s.Engine), string(s.Dir), p.Store)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"runtime"
@@ -40,7 +41,7 @@ func UseCores(threads uint) int {
 
 // Configure applies the settings' memory limit to the process, and returns the config of an
 // instance that uses all of the process's memory and cores. It lacks only an authenticator.
-func Configure(settings config.Engine, root string, store *storage.Router) (instance.Config, error) {
+func Configure(ctx context.Context, settings config.Engine, root string, store *storage.Router) (instance.Config, error) {
 	limit, cacheBytes, err := MemorySizes(settings)
 	if err != nil {
 		return instance.Config{}, err
@@ -61,6 +62,9 @@ func Configure(settings config.Engine, root string, store *storage.Router) (inst
 	c.Memory = memory.NewBudget(limitHeap(limit) / 100 * budgetPercent)
 	c.Catalog.Memory = c.Memory
 	c.Catalog.Cache = cache.New(c.Memory, cacheBytes)
+	if cacheBytes > 0 {
+		c.Catalog.Disk = openDiskCache(ctx, settings, c.Catalog)
+	}
 	c.WarmCache = true
 	c.Workers, c.WorkerBytes = UseCores(settings.Threads), workerBytes
 	paceGC(c.Catalog.Cache)

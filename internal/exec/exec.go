@@ -17,6 +17,7 @@ import (
 	"github.com/shearwater-sql/shearwater/catalog/system"
 	"github.com/shearwater-sql/shearwater/internal/cache"
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
+	"github.com/shearwater-sql/shearwater/internal/exec/scan"
 	"github.com/shearwater-sql/shearwater/internal/exec/spill"
 	"github.com/shearwater-sql/shearwater/internal/exec/warm"
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -40,6 +41,8 @@ type Config struct {
 	Metadata *resident.Set
 	// Warm, if set, is filled with the columns in use while no query is running.
 	Warm *cache.Cache
+	// BackgroundRequests is how many requests of object stores that may take in an hour.
+	BackgroundRequests int
 	// Workers is how many cores to use; zero means all.
 	Workers int
 	// WorkerBytes, if positive, is the budget that each worker of a query needs. A query has fewer
@@ -82,8 +85,11 @@ func New(config Config) *Engine {
 	e := &Engine{
 		config: config, scheduler: scheduler, queries: queries, quota: quota,
 		arbiter: memory.NewArbiter(queries, scheduler.WhileBlocked),
-		warmer:  warm.New(config.Warm, config.Memory, scheduler),
 	}
+	e.warmer = warm.New(warm.Config{
+		Cache: config.Warm, Memory: config.Memory, Scheduler: scheduler, Prefetch: &e.prefetch,
+		RequestsPerHour: config.BackgroundRequests,
+	})
 	if config.Metadata != nil {
 		e.pinned = config.Metadata.PinnedBytes
 		config.Metadata.OnEvict(e.warmer.Abandon)
@@ -131,6 +137,9 @@ func (e *Engine) Width(ctx context.Context) Width {
 // AwaitWarm returns once the engine has nothing left to bring into the cache.
 func (e *Engine) AwaitWarm() { e.warmer.Wait() }
 
+// IsWarming reports whether the engine has something left to bring into the cache.
+func (e *Engine) IsWarming() bool { return e.warmer.IsWorking() }
+
 // NewAccount returns the account of a query, which also has what is held on its behalf outside the
 // engine, so that operators spill to make room for that. The caller closes it.
 func (e *Engine) NewAccount(ctx context.Context) *memory.Account { return e.arbiter.NewQuery(ctx) }
@@ -159,6 +168,15 @@ func (e *Engine) Run(ctx context.Context, statement *plan.Statement, virtual *sy
 		}
 		return b.build(statement.Root)(b.encode(statement.Fields, sink))
 	})
+}
+
+// BuildIndex runs a statement whose Root is a plan.BuildIndex.
+func (e *Engine) BuildIndex(ctx context.Context, statement *plan.Statement) error {
+	node := statement.Root.(*plan.BuildIndex)
+	err := e.execute(ctx, statement, func(b *builder) error {
+		return warm.BuildIndexes(b.query, b.prefetch, node.Table, node.Column)
+	})
+	return scan.RefreshOnFailure(node.Table, err)
 }
 
 // execute calls run with the builder of a new query, and frees all that it held.

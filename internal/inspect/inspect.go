@@ -8,6 +8,7 @@ package inspect
 
 import (
 	"context"
+	"slices"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/fault"
@@ -32,6 +33,8 @@ type Table struct {
 	// Size is nil, and Columns have only names and types, under a row filter.
 	Size    *Size    `json:"size,omitempty"`
 	Columns []Column `json:"columns,omitempty"`
+	// Indexes are those that the server has built of Columns.
+	Indexes []catalog.BuiltIndex `json:"indexes,omitempty"`
 	// Flags are what slows queries down, and Fix is a statement that mends them all.
 	Flags []Flag `json:"flags,omitempty"`
 	Fix   string `json:"fix,omitempty"`
@@ -152,6 +155,9 @@ func inspect(ctx context.Context, tables *catalog.Catalog, name catalog.TableNam
 	for _, column := range columns {
 		t.Columns = append(t.Columns, describe(footers, column))
 	}
+	t.Indexes = slices.DeleteFunc(snapshot.BuiltIndexes(), func(x catalog.BuiltIndex) bool {
+		return chosen != nil && x.Column != chosen.Name
+	})
 	// Advice rests on the sizes of whole files, and a copy would lack what is hidden.
 	if !snapshot.IsRestricted() {
 		a := &advisor{snapshot: snapshot, footers: footers}

@@ -41,6 +41,8 @@ type Config struct {
 	TempBytes int64
 	// WarmCache fills the cache with the columns in use while no query is running.
 	WarmCache bool
+	// BackgroundRequests is as in exec.Config.
+	BackgroundRequests int
 	// BatchRows and SpillBytes are as in exec.Config. Tests set them.
 	BatchRows  int
 	SpillBytes int64
@@ -65,7 +67,7 @@ func Open(ctx context.Context, config Config) (*Instance, error) {
 	}
 	engineConfig := exec.Config{
 		Memory: config.Memory, Workers: config.Workers, WorkerBytes: config.WorkerBytes, TempDir: config.TempDir,
-		Metadata: tables.Residents(), TempBytes: config.TempBytes,
+		Metadata: tables.Residents(), TempBytes: config.TempBytes, BackgroundRequests: config.BackgroundRequests,
 		BatchRows: config.BatchRows, SpillBytes: config.SpillBytes,
 	}
 	if config.WarmCache {
@@ -80,7 +82,13 @@ func Open(ctx context.Context, config Config) (*Instance, error) {
 }
 
 // AwaitWarm returns once there is nothing left to bring into the cache.
-func (i *Instance) AwaitWarm() { i.engine.AwaitWarm() }
+func (i *Instance) AwaitWarm() {
+	i.engine.AwaitWarm()
+	i.Catalog.Disk().Flush()
+}
+
+// IsWarming reports whether the caches are being filled, or an index built, in the background.
+func (i *Instance) IsWarming() bool { return i.engine.IsWarming() }
 
 func tableFormats(store storage.Store) map[catalog.TableFormat]func(root string) catalog.TableLog {
 	return map[catalog.TableFormat]func(root string) catalog.TableLog{

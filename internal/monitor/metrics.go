@@ -7,7 +7,7 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/activity"
 	"github.com/shearwater-sql/shearwater/internal/cache"
-	"github.com/shearwater-sql/shearwater/internal/session"
+	"github.com/shearwater-sql/shearwater/internal/instance"
 )
 
 // latencyBuckets run from a quarter of a millisecond to over an hour.
@@ -82,7 +82,8 @@ func (m *Metrics) Observe(s activity.Status) {
 }
 
 // Watch adds the gauges of load, memory and caches, which are read at each scrape.
-func (m *Metrics) Watch(sessions *session.Service, cached *cache.Cache) {
+func (m *Metrics) Watch(served *instance.Instance) {
+	sessions := served.Sessions
 	gauge := func(name, help string, value func() int64) {
 		m.factory.NewGaugeFunc(
 			prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
@@ -104,18 +105,28 @@ func (m *Metrics) Watch(sessions *session.Service, cached *cache.Cache) {
 		_, held := sessions.MemoryUsed()
 		return held
 	})
-	for name, tier := range map[string]*cache.Tier{"data": cached.Data(), "metadata": cached.Metadata()} {
+	gauge("background_work", "1 while caches are being filled or indexes built, and otherwise 0.", func() int64 {
+		if served.IsWarming() {
+			return 1
+		}
+		return 0
+	})
+	cached := served.Catalog.Cache()
+	for name, usage := range map[string]func() cache.Usage{
+		"data": cached.Data().Usage, "metadata": cached.Metadata().Usage,
+		"disk": func() cache.Usage { return cache.Usage(served.Catalog.Disk().Usage()) },
+	} {
 		labels := prometheus.Labels{"cache": name}
 		m.factory.NewGaugeFunc(
 			prometheus.GaugeOpts{Name: "cache_bytes", Help: "The size of what is cached.", ConstLabels: labels},
-			func() float64 { return float64(tier.Usage().Bytes) })
+			func() float64 { return float64(usage().Bytes) })
 		m.factory.NewCounterFunc(
 			prometheus.CounterOpts{
 				Name: "cache_hits_total", Help: "Look-ups that found their value.", ConstLabels: labels,
 			},
-			func() float64 { return float64(tier.Usage().Hits) })
+			func() float64 { return float64(usage().Hits) })
 		m.factory.NewCounterFunc(
 			prometheus.CounterOpts{Name: "cache_misses_total", Help: "Look-ups that did not.", ConstLabels: labels},
-			func() float64 { return float64(tier.Usage().Misses) })
+			func() float64 { return float64(usage().Misses) })
 	}
 }

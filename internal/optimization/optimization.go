@@ -81,8 +81,12 @@ const (
 	PageIndexPruning Optimization = "page-index-pruning"
 	// DictionaryPruning skips the row groups in whose dictionaries no value passes the filter.
 	DictionaryPruning Optimization = "dictionary-pruning"
-	// LearnedZoneMaps caches the min/max of each batch of a column that has no page index.
-	LearnedZoneMaps Optimization = "learned-zone-maps"
+	// ZoneMapIndexes builds and uses the min/max of each batch of a column that has no page index.
+	ZoneMapIndexes Optimization = "zone-map-indexes"
+	// ValueIndexes builds and uses a filter of the values in each page.
+	ValueIndexes Optimization = "value-indexes"
+	// NgramIndexes builds and uses a filter of the n-grams in each page of text.
+	NgramIndexes Optimization = "n-gram-indexes"
 	// TopNPruning reads the best zones for a top-N first, and skips those that cannot enter it.
 	TopNPruning Optimization = "top-n-pruning"
 	// LazyColumnReads is late materialization within a scan: a column is decoded only for the
@@ -105,6 +109,8 @@ const (
 	Prefetching Optimization = "prefetching"
 	// CacheWarming loads the rest of a column that queries keep reading, while the server is idle.
 	CacheWarming Optimization = "cache-warming"
+	// DecodedColumns keeps those columns in the disk cache, in the form that is quickest to read.
+	DecodedColumns Optimization = "decoded-columns"
 	// TextCompression compresses cached text, likewise, when the cache is nearly full.
 	TextCompression Optimization = "text-compression"
 )
@@ -253,9 +259,9 @@ var All = []Optimization{
 
 	// The scan's.
 	Pruning, PartitionPruning, PartitionIndex, FilePruning, RowGroupPruning, BloomFilterPruning, PageIndexPruning,
-	DictionaryPruning, LearnedZoneMaps, TopNPruning, LazyColumnReads, AdaptiveBatchSize, AdaptiveFilterOrder,
-	RowGroupSplitting, ParallelColumnReads, PartialDecompression, PageCompaction, Prefetching, CacheWarming,
-	TextCompression,
+	DictionaryPruning, ZoneMapIndexes, ValueIndexes, NgramIndexes, TopNPruning, LazyColumnReads, AdaptiveBatchSize,
+	AdaptiveFilterOrder, RowGroupSplitting, ParallelColumnReads, PartialDecompression, PageCompaction, Prefetching,
+	CacheWarming, DecodedColumns, TextCompression,
 
 	// The hash table's.
 	PerfectHash, RankBitmap, KeyPrescan, SortedKeys, KeyRuns, ShortKeys, SingleTextKey, DictionaryKeys,

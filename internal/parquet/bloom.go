@@ -80,7 +80,7 @@ func (c *Column) hasKnownPlainForm() bool {
 // malformed or of an unknown kind.
 func (c *chunkReader) readBloomFilter(ctx context.Context) (*bloomFilter, int64, error) {
 	guess := min(bloomHeaderGuess, c.file.Object.Size-c.bloomAt)
-	if !c.holds(c.bloomAt, guess) {
+	if !c.file.holds(c.bloomAt, guess) {
 		return nil, 0, nil
 	}
 	header, err := c.readIndex(ctx, c.bloomAt, guess)
@@ -100,7 +100,7 @@ func (c *chunkReader) readBloomFilter(ctx context.Context) (*bloomFilter, int64,
 		}
 	}
 	start := c.bloomAt + int64(r.Offset())
-	if r.Err() != nil || variants != [3]int{1, 1, 1} || size%bloomBlockSize != 0 || !c.holds(start, size) ||
+	if r.Err() != nil || variants != [3]int{1, 1, 1} || size%bloomBlockSize != 0 || !c.file.holds(start, size) ||
 		c.bloomSize > 0 && int64(c.bloomSize) != int64(r.Offset())+size {
 		return nil, 0, nil
 	}

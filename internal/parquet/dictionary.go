@@ -38,30 +38,42 @@ func (c *chunkReader) findDictionary(ctx context.Context, w *readBuffer) (*dicti
 	if d := cache.Get[dictionary](c.file.cache.Data(), key); d != nil {
 		return d, nil
 	}
+	if d, err := c.loadDecodedDictionary(ctx); d != nil || err != nil {
+		return d, err
+	}
 	h, _, err := c.readHeader(ctx, w, c.start)
 	switch {
 	case err != nil:
 		return nil, err
 	case h.kind != dictionaryPage:
-		return nil, fault.Damaged.Errorf("a page refers to a dictionary that is not there")
-	case h.encoding != plainEncoding && h.encoding != plainDictionaryEncoding:
-		return nil, unsupportedEncoding(h.encoding)
+		return nil, errNoDictionary
 	}
 	return decodeOnce(ctx, c, key, h.uncompressedSize, func(mem *pageMemory) (*dictionary, error) {
-		body, err := c.readBody(ctx, w, c.start, h, mem)
+		decoded, err := c.readDictionaryValues(ctx, w, h, mem)
 		if err != nil {
 			return nil, err
 		}
-		return decodeDictionary(c.leaf, h, body, mem)
+		return newDictionary(c.leaf, h, decoded, mem), nil
 	})
 }
 
-func decodeDictionary(leaf *Column, h *pageHeader, body []byte, mem *pageMemory) (*dictionary, error) {
-	n := int(h.entries)
-	decoded, err := decodeValues(leaf, plainEncoding, body, n, mem.alloc)
-	if err != nil {
-		return nil, err
+var errNoDictionary = fault.Damaged.Errorf("a page refers to a dictionary that is not there")
+
+func (c *chunkReader) readDictionaryValues(
+	ctx context.Context, w *readBuffer, h *pageHeader, mem *pageMemory,
+) (values, error) {
+	if h.encoding != plainEncoding && h.encoding != plainDictionaryEncoding {
+		return values{}, unsupportedEncoding(h.encoding)
 	}
+	body, err := c.readBody(ctx, w, c.start, h, mem)
+	if err != nil {
+		return values{}, err
+	}
+	return decodeValues(c.leaf, plainEncoding, body, int(h.entries), mem.alloc)
+}
+
+func newDictionary(leaf *Column, h *pageHeader, decoded values, mem *pageMemory) *dictionary {
+	n := int(h.entries)
 	var padded *vector.Vector // with room for the NULL
 	layout, fixed := leaf.Type.PhysicalType(), decoded.fixed
 	if layout == types.Strings {
@@ -85,7 +97,7 @@ func decodeDictionary(leaf *Column, h *pageHeader, body []byte, mem *pageMemory)
 		return padded
 	})
 	d.extent = sync.OnceValues(func() (int64, uint64) { return rangeOf(layout, fixed) })
-	return d, nil
+	return d
 }
 
 // CompleteDictionary returns every value that a column can have in the row

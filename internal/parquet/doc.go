@@ -14,6 +14,7 @@
 //     page is decompressed and put in a form that can be indexed directly, which
 //     is also the form that is cached, and a cursor slices or picks from it.
 //     Dictionary codes stay packed until they are asked for, and stay codes.
+//   - The disk cache may have a chunk's pages in that same form (decoded.go).
 //   - Lists, maps and structs are assembled from their leaves' levels.
 //   - In an object store, RowGroupReader.Plan turns rows of columns into byte ranges,
 //     which package prefetch fetches before the pagers ask.

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/shearwater-sql/shearwater/internal/cache"
+	"github.com/shearwater-sql/shearwater/internal/cache/disk"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/storage"
@@ -38,6 +39,8 @@ type File struct {
 	// FooterSum is the footer's checksum. It tells apart most files that have the same path,
 	// size and time.
 	FooterSum uint32
+	// Source is the file's identity in the disk cache. It is zero if nothing of the file is kept there.
+	Source disk.Source
 	// Row n has the value IndexStart + n*IndexStep in Schema.Index, if there is one.
 	IndexStart, IndexStep int64
 
@@ -65,6 +68,11 @@ func Open(ctx context.Context, store storage.Store, object storage.Object, c *ca
 	}
 	f := &File{Object: object, store: store, cache: c}
 	err = f.readFooter(ctx, handle)
+	// A table's log names a remote file without its version, which the read has now told.
+	f.Object.Version.ETag = cmp.Or(object.Version.ETag, storage.ETagOf(handle))
+	if c.Disk() != nil {
+		f.Source, _ = disk.SourceOf(f.Object)
+	}
 	// A change to the file explains any other failure, so it is reported first.
 	if err = cmp.Or(handle.Close(), err); err != nil {
 		return nil, err
@@ -139,8 +147,13 @@ func (f *File) Footprint() int64 {
 		cap(f.chunks)*(int(unsafe.Sizeof(chunk{}))+zoneBytes) + cap(f.RowGroups)*int(unsafe.Sizeof(RowGroup{})))
 }
 
-// IsRemote reports whether each read of the file is a round trip on a network.
-func (f *File) IsRemote() bool { return f.store.IsRemote(f.Object) }
+// disk returns the folder that has the file's entries in the disk cache, or nil.
+func (f *File) disk() *disk.Folder { return either(f.Source == disk.Source{}, nil, f.cache.Disk()) }
+
+// holds reports whether a byte range lies within the file.
+func (f *File) holds(offset, size int64) bool {
+	return offset > 0 && size > 0 && size <= f.Object.Size-offset
+}
 
 // Verify fails with fault.Changed if the file is no longer the version whose footer
 // this is, where its store can tell that at once.

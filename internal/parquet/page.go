@@ -70,9 +70,11 @@ func (c *chunkReader) readBody(
 	return body, either(h.uncompressed, codec.None, c.codec).Decompress(body[levels:], stored[levels:])
 }
 
+var errTooManyValues = fault.Damaged.Errorf("a page has more values than its column")
+
 func (c *chunkReader) loadPage(ctx context.Context, w *readBuffer, offset int64, h *pageHeader) (*page, error) {
 	if h.entries > c.entries {
-		return nil, fault.Damaged.Errorf("a page has more values than its column")
+		return nil, errTooManyValues
 	}
 	return decodeOnce(ctx, c, c.key(cachedPage, offset), h.uncompressedSize, func(mem *pageMemory) (*page, error) {
 		if mem.pooled || c.NoCompaction {

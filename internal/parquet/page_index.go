@@ -33,7 +33,7 @@ func (x *offsetIndex) endRow(i int, rows int64) int64 {
 var noOffsetIndex = new(offsetIndex)
 
 func (c *chunkReader) loadOffsetIndex(ctx context.Context) (*offsetIndex, error) {
-	if !c.holds(c.offsetIndexAt, int64(c.offsetIndexSize)) {
+	if !c.file.holds(c.offsetIndexAt, int64(c.offsetIndexSize)) {
 		return noOffsetIndex, nil
 	}
 	return c.offsetIndex.get(func() (*offsetIndex, error) {
@@ -83,7 +83,11 @@ func (c *chunkReader) parseOffsetIndex(r *thrift.Reader) *offsetIndex {
 func (g *RowGroupReader) PageStarts(ctx context.Context, c *Column) (_ []int64, err error) {
 	defer g.reader.file.annotate(c, &err)
 	defer fault.Recover(&err)
-	x, err := g.chunk(g.leavesOf(c)[0]).loadOffsetIndex(ctx)
+	chunk := g.chunk(g.leavesOf(c)[0])
+	if d := chunk.decodedChunk(); d != nil {
+		return d.index.firstRows, nil
+	}
+	x, err := chunk.loadOffsetIndex(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +105,7 @@ func (g *RowGroupReader) PageBounds(ctx context.Context, c *Column) (firstRows [
 		return nil, nil, nil
 	}
 	chunk := g.chunk(c)
-	if !chunk.holds(chunk.columnIndexAt, int64(chunk.columnIndexSize)) {
+	if !chunk.file.holds(chunk.columnIndexAt, int64(chunk.columnIndexSize)) {
 		return nil, nil, nil
 	}
 	x, err := chunk.loadOffsetIndex(ctx)
@@ -129,10 +133,15 @@ func (g *RowGroupReader) PageBounds(ctx context.Context, c *Column) (firstRows [
 // PrunableBounds is PageBounds, except that it reads nothing for a column of one page,
 // whose bounds would repeat the footer's.
 func (g *RowGroupReader) PrunableBounds(ctx context.Context, c *Column) (firstRows []int64, _ *vector.Bounds, _ error) {
-	if c.Type.IsNested() || g.reader.file.chunksOf(g.number, c)[0].dataPages == 1 {
+	if !g.reader.file.HasPrunablePages(g.number, c) {
 		return nil, nil, nil
 	}
 	return g.PageBounds(ctx, c)
+}
+
+// HasPrunablePages reports whether a column has a usable page index in a row group, and may have several pages.
+func (f *File) HasPrunablePages(rowGroup int, c *Column) bool {
+	return f.IndexStatuses(rowGroup, c).PageIndex == Usable && f.chunksOf(rowGroup, c)[0].dataPages != 1
 }
 
 // The fields of a column index that are lists with an element for each page.

@@ -86,11 +86,20 @@ const pageBudgetDivisor = 64
 
 // shouldCache reports whether to cache a page of the given uncompressed size. Filling the
 // cache costs more than reading a local page again, so a local page is admitted only when a
-// second query misses it. One sweep of a table thus pays nothing.
+// second query misses it. One sweep of a table thus pays nothing. A page that is decoded on disk
+// saves too little to evict another.
 func (c *chunkReader) shouldCache(key cache.Key, size int64) bool {
 	tier := c.file.cache.Data()
-	return tier.Admits(size) && size <= c.account.Limit()/pageBudgetDivisor &&
-		(c.cachesAll || tier.HasMissed(key, c.QueryID) || c.file.IsRemote())
+	switch {
+	case !tier.Admits(size) || size > c.account.Limit()/pageBudgetDivisor:
+		return false
+	case c.isSweep:
+		return c.cachesAll
+	case c.decodedChunk() != nil:
+		return tier.HasMissed(key, c.QueryID) && tier.Room() > tier.Capacity()/2
+	default:
+		return tier.HasMissed(key, c.QueryID) || c.file.NeedsRequests(c.rowGroup, c.leaf)
+	}
 }
 
 // decodeOnce decodes a page of the given uncompressed size: through the cache if it should be
@@ -100,7 +109,9 @@ func decodeOnce[T any](
 ) (*T, error) {
 	tier := c.file.cache.Data()
 	if !c.shouldCache(key, size) {
-		tier.RecordMiss(key, c.QueryID)
+		if !c.isSweep {
+			tier.RecordMiss(key, c.QueryID)
+		}
 		tier = nil
 	}
 	return cache.Load(ctx, tier, key, func() (value *T, _ int64, err error) {

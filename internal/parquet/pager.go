@@ -41,6 +41,9 @@ func (p *pager) seek(ctx context.Context, row int64) (*page, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if d := p.decodedChunk(); d != nil {
+		p.index = &d.index
+	}
 	// Reading straight through, or a chunk of one page, needs no index.
 	if p.index == nil && p.dataPages != 1 && (row > p.nextRow || p.wanted != nil && !p.wantsAllFrom(row)) {
 		var err error
@@ -79,6 +82,12 @@ func (p *pager) jump(ctx context.Context, row int64) (*page, error) {
 	p.nextRow = x.firstRows[i]
 	p.pagesPassed = i
 	found := p.cachedPage()
+	if found == nil {
+		var err error
+		if found, err = p.loadDecodedPage(ctx, i); err != nil {
+			return nil, err
+		}
+	}
 	if found == nil {
 		last := i
 		for last+1 < len(x.offsets) && x.ends[last] < x.ends[i]+maxReadAhead &&

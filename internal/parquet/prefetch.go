@@ -50,7 +50,7 @@ func (g *RowGroupReader) Plan(wants []Want) prefetch.Plan {
 	maxBytes := min(max(g.reader.prefetched.Allowance()/int64(4*leaves), prefetch.RequestBytes), maxRequestBytes)
 	for _, want := range wants {
 		for _, leaf := range g.leavesOf(want.Column) {
-			if len(want.Rows) > 0 {
+			if len(want.Rows) > 0 && g.chunk(leaf).decodedChunk() == nil {
 				ranges = g.chunk(leaf).appendRanges(ranges, want.Rows, maxBytes)
 			}
 		}
@@ -79,7 +79,7 @@ func (c *chunkReader) byteRange(start, end int64, rows RowRange) prefetch.Range 
 }
 
 func (c *chunkReader) hasDictionary() bool {
-	return c.dictionary.value.Load() != nil ||
+	return c.dictionary.value.Load() != nil || c.decodedChunk() != nil ||
 		cache.Get[dictionary](c.file.cache.Data(), c.key(cachedDictionary, c.start)) != nil
 }
 
@@ -172,7 +172,7 @@ func (g *RowGroupReader) LoadIndexes(ctx context.Context, columns, bounded, prob
 	f := g.reader.file
 	var ranges, whole []prefetch.Range
 	add := func(c *chunkReader, cached bool, offset, size int64) {
-		if !cached && c.holds(offset, size) {
+		if !cached && c.file.holds(offset, size) {
 			ranges = append(ranges, prefetch.Range{
 				Start: offset, End: offset + size, Use: prefetch.Interval{End: c.rows},
 			})
@@ -184,8 +184,12 @@ func (g *RowGroupReader) LoadIndexes(ctx context.Context, columns, bounded, prob
 		for _, leaf := range g.leavesOf(column) {
 			c := g.chunk(leaf)
 			chunks = append(chunks, c)
-			whole = append(whole, c.byteRange(c.start, c.end(), c.everyRow()))
-			add(c, tier.Has(c.key(cachedOffsetIndex, 0)), c.offsetIndexAt, int64(c.offsetIndexSize))
+			if c.decodedChunk() == nil {
+				whole = append(whole, c.byteRange(c.start, c.end(), c.everyRow()))
+			}
+			if c.decodedChunk() == nil || slices.Contains(bounded, leaf) {
+				add(c, tier.Has(c.key(cachedOffsetIndex, 0)), c.offsetIndexAt, int64(c.offsetIndexSize))
+			}
 			if slices.Contains(bounded, leaf) && f.writer.Value().trust(leaf).current {
 				add(c, tier.Has(c.key(cachedPageBounds, 0)), c.columnIndexAt, int64(c.columnIndexSize))
 			}

@@ -38,6 +38,9 @@ type Reader struct {
 	counts  *Counts
 	// prefetched is nil unless UsePrefetcher has been called.
 	prefetched *prefetch.File
+	// These are set by File.Sweep.
+	isSweep bool
+	spend   func() error
 
 	mu     sync.Mutex
 	handle storage.File
@@ -86,6 +89,11 @@ func (r *Reader) readAt(ctx context.Context, p []byte, offset int64) error {
 }
 
 func (r *Reader) readDirectly(ctx context.Context, p []byte, offset int64) error {
+	if r.spend != nil && r.file.IsRemote() && !r.file.hasOnDisk(offset, int64(len(p))) {
+		if err := r.spend(); err != nil {
+			return err
+		}
+	}
 	handle, err := r.open(ctx)
 	if err != nil {
 		return err
@@ -117,6 +125,7 @@ func (g *RowGroupReader) Close() {
 		if d := c.dictionary.value.Load(); d != nil {
 			d.release()
 		}
+		c.decoded.entry.Close()
 	}
 	clear(g.chunks)
 }
@@ -161,6 +170,7 @@ type chunkReader struct {
 
 	dictionary  lazy[dictionary]
 	offsetIndex lazy[offsetIndex]
+	decoded     decodedReader
 
 	counting   sync.Mutex
 	counted    map[int64]struct{} // pages, by offset
@@ -195,9 +205,12 @@ const (
 	cachedOffsetIndex
 	cachedPageBounds
 	cachedBloomFilter
-	cachedZoneMap
-	// warmedChunk is a key with no value, whose recorded miss marks a chunk as warmed.
+	cachedDecodedChunk
+	// These keys have no value. A recorded miss marks a chunk as warmed, as used by a query, or as one that
+	// cannot be kept decoded.
 	warmedChunk
+	usedChunk
+	undecodableChunk
 )
 
 func (c *chunkReader) key(kind int32, offset int64) cache.Key {
@@ -243,11 +256,6 @@ func (c *chunkReader) countPage(offset int64, h *pageHeader) {
 		c.raisePagesKnown(c.pagesRead)
 		c.counts.PagesRead.Add(1)
 	}
-}
-
-// holds reports whether the byte range lies within the file.
-func (c *chunkReader) holds(offset, size int64) bool {
-	return offset > 0 && size > 0 && size <= c.file.Object.Size-offset
 }
 
 // readIndex reads metadata into a buffer that the caller releases.

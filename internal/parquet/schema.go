@@ -57,6 +57,9 @@ type Column struct {
 	storedAs      // of a leaf
 }
 
+// Leaf returns the number, within its file, of the column's first leaf.
+func (c *Column) Leaf() int { return c.firstLeaf }
+
 // IsNull reports whether the column was written with no type, because it holds
 // nothing but NULL.
 func (c *Column) IsNull() bool { return c.conversion == toNull }

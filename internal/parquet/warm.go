@@ -13,8 +13,16 @@ func (f *File) WasWarmed(rowGroup int, c *Column) bool {
 	return f.cache.Data().HasMissed(f.key(warmedChunk, rowGroup, c), cache.NoQuery)
 }
 
+// RecordUse records that a query has read a column of a row group, and reports whether another recently did.
+func (f *File) RecordUse(rowGroup int, c *Column, query cache.QueryID) (again bool) {
+	tier, key := f.cache.Data(), f.key(usedChunk, rowGroup, c)
+	again = tier.HasMissed(key, query)
+	tier.RecordMiss(key, query)
+	return again
+}
+
 // Warm brings a column's pages and page index into the cache, calling pause before each
-// page. Nothing else may use g meanwhile.
+// page. The reader must be one of File.Sweep.
 func (g *RowGroupReader) Warm(ctx context.Context, c *Column, pause func()) (err error) {
 	defer fault.Recover(&err)
 	f := g.reader.file
@@ -38,9 +46,9 @@ func (g *RowGroupReader) Warm(ctx context.Context, c *Column, pause func()) (err
 
 func (p *pager) visitAll(ctx context.Context, pause func()) error {
 	defer p.readBuffer.release()
-	for p.entriesPassed < p.entries {
+	for p.nextRow < p.rows || p.mayContinue() {
 		pause()
-		visited, err := p.walk(ctx, p.nextRow)
+		visited, err := p.seek(ctx, p.nextRow)
 		if err != nil {
 			return err
 		}

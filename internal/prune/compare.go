@@ -18,6 +18,7 @@ func (v *evaluator) comparison(e *expr.Expr) []outcomes {
 				possible[zone] = may&^isTrue | isFalse
 			}
 		}
+		v.requireValue(possible, left, right.Value)
 	}
 	return possible
 }

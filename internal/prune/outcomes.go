@@ -47,14 +47,22 @@ func (v *evaluator) byOperator(e *expr.Expr) []outcomes {
 			return when(facts[zone]&vector.NoNulls == 0, isTrue) | when(facts[zone]&vector.OnlyNulls == 0, isFalse)
 		})
 	case expr.OpIn:
-		return v.inList(e.Args[0], e.Value)
+		possible := v.inList(e.Args[0], e.Value)
+		v.requireValue(possible, e.Args[0], e.Value)
+		return possible
 	case expr.OpCompare:
 		return v.comparison(e)
 	default:
+		var possible []outcomes
 		if e.Op == expr.OpCall && e.Function.Prefix != "" {
-			return v.hasPrefix(e)
+			possible = v.hasPrefix(e)
+		} else {
+			possible = v.compare(v.bounds(e), expr.Equal, v.bounds(expr.True))
 		}
-		return v.compare(v.bounds(e), expr.Equal, v.bounds(expr.True))
+		if e.Op == expr.OpCall && e.Function.Substrings != nil {
+			v.requireSubstrings(possible, e.Args[0], e.Function.Substrings)
+		}
+		return possible
 	}
 }
 

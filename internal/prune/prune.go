@@ -1,7 +1,7 @@
 // Package prune decides from statistics which rows need not be read.
 //
 // One evaluator serves partition pruning, zone maps (min/max statistics), the page
-// index, bloom filters and dictionaries. It evaluates a predicate over a series of
+// index, bloom filters, dictionaries and the server's own indexes. It evaluates a predicate over a series of
 // zones, which may be files, row groups or runs of rows between page boundaries,
 // from whatever is known of each column there: its one value, its bounds, its
 // bloom filter, its dictionary.
@@ -47,6 +47,10 @@ type ColumnStats struct {
 	MayContain func(values *vector.Vector) bool
 	// Dictionary returns every value, NULL included, that any zone may hold, or nil.
 	Dictionary func() *vector.Vector
+	// MayHoldValue reports for each zone whether it may hold one of the values, and MayHoldText whether
+	// any of its values may contain the text, ignoring case. Either returns nil if it cannot tell.
+	MayHoldValue func(values *vector.Vector) []bool
+	MayHoldText  func(text string) []bool
 }
 
 // An evaluator interprets expressions over the statistics of zones, in place of their rows.

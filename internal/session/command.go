@@ -9,10 +9,10 @@ import (
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
-// runCommand carries out a plan.Command. None needs a slot, so that a query can be
+// runCommand carries out a plan.Command. Only building an index needs a slot, so a query can be
 // cancelled however busy the server is.
-func (c *Call) runCommand(ctx context.Context, command plan.Node) error {
-	switch command := command.(type) {
+func (c *Call) runCommand(ctx context.Context, statement *plan.Statement) error {
+	switch command := statement.Root.(type) {
 	case *plan.CreateView:
 		return c.createView(ctx, command)
 	case *plan.DropView:
@@ -22,6 +22,11 @@ func (c *Call) runCommand(ctx context.Context, command plan.Node) error {
 			return c.catalog.RefreshAll(ctx)
 		}
 		return c.catalog.Refresh(ctx, *command.Table)
+	case *plan.BuildIndex:
+		if err := c.permit.Admit(ctx); err != nil {
+			return err
+		}
+		return c.service.engine.BuildIndex(ctx, statement)
 	case *plan.CancelQuery:
 		return c.cancelQuery(command)
 	case *plan.NoOp:

@@ -101,7 +101,7 @@ func (w *writer) attempt(ctx context.Context, planned *plan.Statement) (int64, e
 	c := w.portal.call
 	node, isWrite := planned.Root.(*plan.Write)
 	if !isWrite {
-		return 0, c.runCommand(ctx, planned.Root) // a rival has left IF NOT EXISTS nothing to do
+		return 0, c.runCommand(ctx, planned) // a rival has left IF NOT EXISTS nothing to do
 	}
 	target, err := c.catalog.TargetAt(node.Target)
 	if err != nil {

@@ -42,5 +42,5 @@ func (p *Portal) exec(upload exec.Upload) (done Result, err error) {
 		done.Setting, err = c.session.set(c.ctx, *p.first.Setting)
 		return done, err
 	}
-	return done, c.runCommand(c.ctx, p.first.Root)
+	return done, c.runCommand(c.ctx, p.first)
 }

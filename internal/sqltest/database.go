@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"github.com/shearwater-sql/shearwater/catalog/delta"
 	"github.com/shearwater-sql/shearwater/internal/auth"
 	"github.com/shearwater-sql/shearwater/internal/cache"
+	"github.com/shearwater-sql/shearwater/internal/cache/disk"
 	"github.com/shearwater-sql/shearwater/internal/exec/explain"
 	"github.com/shearwater-sql/shearwater/internal/instance"
 	"github.com/shearwater-sql/shearwater/internal/memory"
@@ -41,6 +43,10 @@ type Settings struct {
 	SpillBytes, MemoryLimit, CacheBytes int64
 	// Compact is as in session.Config.
 	Compact bool
+	// DiskDir, unless empty, has a disk cache, of DiskBytes if that is positive. OnDisk gives each database its own.
+	DiskDir   string
+	DiskBytes int64
+	OnDisk    bool
 	// MetadataBytes, if positive, is a budget of the catalog's own.
 	MetadataBytes int64
 	// Disabled are switched off. NoPruning is short for optimization.Pruning among them.
@@ -102,7 +108,7 @@ func Open(t testing.TB, dir string, s Settings) *Database {
 			NoSystemSchema: true, Compact: s.Compact, AfterPlanning: s.AfterPlanning,
 		},
 		Memory: db.Budget, Workers: max(s.Workers, 1), BatchRows: s.BatchRows, SpillBytes: s.SpillBytes,
-		WarmCache: s.Warm,
+		WarmCache: s.Warm, BackgroundRequests: math.MaxInt32,
 	}
 	// No test has an Iceberg table, and some have files that would be taken for its metadata.
 	config.Catalog.Formats = map[catalog.TableFormat]func(string) catalog.TableLog{
@@ -111,10 +117,17 @@ func Open(t testing.TB, dir string, s Settings) *Database {
 	if s.MetadataBytes > 0 {
 		config.Catalog.Memory = memory.NewBudget(s.MetadataBytes)
 	}
+	if s.OnDisk {
+		s.DiskDir = t.TempDir()
+	}
+	var err error
+	if s.DiskDir != "" {
+		config.Catalog.Disk, err = disk.Open(t.Context(), disk.Config{Dir: s.DiskDir, Size: s.DiskBytes, Memory: db.Budget})
+		must(t, err)
+	}
 	if s.Writable {
 		config.Catalog.Store = storage.Local{}
 	}
-	var err error
 	db.instance, err = instance.Open(t.Context(), config)
 	must(t, err)
 	db.catalog = db.instance.Catalog

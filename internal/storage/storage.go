@@ -89,6 +89,21 @@ type File interface {
 	Close() error
 }
 
+// A TaggedFile is a File of an object store. Once it has been read, it knows its version, even if
+// its Object did not say, and later reads are of the same one.
+type TaggedFile interface {
+	// ETag returns the version's name, or "" if it is not known.
+	ETag() string
+}
+
+// ETagOf returns a file's ETag, or "" if it has none.
+func ETagOf(file File) string {
+	if tagged, is := file.(TaggedFile); is {
+		return tagged.ETag()
+	}
+	return ""
+}
+
 // ChangedError is the failure to read a file that is no longer that version.
 func ChangedError(object Object) error {
 	return fault.Changed.Errorf("%s was changed or removed after it was listed; run the query again", object.Path)

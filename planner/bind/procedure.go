@@ -18,7 +18,7 @@ type procedure func(b *binder, bound *plan.Statement, arguments []ast.Expr)
 
 var procedures = map[string]procedure{
 	"cancel": (*binder).cancel, "optimize": (*binder).optimize, "refresh": (*binder).refresh,
-	"vacuum": (*binder).vacuum,
+	"index": (*binder).index, "vacuum": (*binder).vacuum,
 }
 
 func (b *binder) callProcedure(bound *plan.Statement, call *ast.Call) {

@@ -60,6 +60,15 @@ func (r *Refresh) String() string {
 	return "Refresh " + r.Table.String()
 }
 
+// BuildIndex adds all of a table's files to the indexes of a column. It alone needs the engine's workers.
+type BuildIndex struct {
+	command
+	Table  *catalog.Snapshot
+	Column *catalog.Column
+}
+
+func (b *BuildIndex) String() string { return "Index " + b.Table.Name + " by " + b.Column.Name }
+
 // CancelQuery ends a running query.
 type CancelQuery struct {
 	command

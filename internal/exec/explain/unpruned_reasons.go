@@ -51,9 +51,16 @@ func unprunedReasons(q *pipeline.Query, report *scan.Report, stats scan.Stats) [
 		rows += read.Rows
 	}
 	groups, skipped := stats.RowGroups.Read, stats.Skipped
-	byIndexes := skipped.BloomFilters.RowGroups + skipped.PageIndex.RowGroups + skipped.Dictionaries.RowGroups
 	isSmall := rows == 0 || groups == 1 && rows < minRowsToPrune
-	prunedEnough := byIndexes*negligibleFraction > groups || skipped.PageIndex.Rows*negligibleFraction > rows
+	var within scan.Skipped
+	for _, layer := range []scan.Skipped{
+		skipped.BloomFilters, skipped.PageIndex, skipped.Dictionaries,
+		skipped.ZoneMaps, skipped.ValueIndexes, skipped.NgramIndexes,
+	} {
+		within.RowGroups += layer.Files + layer.RowGroups
+		within.Rows += layer.Rows
+	}
+	prunedEnough := within.RowGroups*negligibleFraction > groups || within.Rows*negligibleFraction > rows
 	if len(terms) == 0 || isSmall || prunedEnough {
 		return reasons
 	}

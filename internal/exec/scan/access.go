@@ -31,11 +31,10 @@ type fileAccess interface {
 	stop()
 }
 
-// chooseAccess returns the way to read groups. It prefetches if the store says that any of
-// their files is remote.
+// chooseAccess returns the way to read groups. It prefetches if any of them is remote, and not in the
+// disk cache.
 func (s *scan) chooseAccess(groups []*rowGroup, budget *prefetch.Budget) fileAccess {
-	s.report.remote = slices.ContainsFunc(groups, func(g *rowGroup) bool { return g.footer().IsRemote() })
-	if s.report.remote && s.enabled.prefetching {
+	if s.enabled.prefetching && slices.ContainsFunc(groups, (*rowGroup).needsRequests) {
 		s.enabled.restrictForPrefetching()
 		return newPrefetchAccess(s, groups, budget)
 	}

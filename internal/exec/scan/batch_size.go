@@ -31,7 +31,7 @@ func (r *rowReader) newBatchSize(span span) adaptiveBatchSize {
 	rows := r.group.batchRows
 	size := adaptiveBatchSize{rows, rows, rows}
 	isLong := span.End-span.Start >= 3*int64(rows)
-	if r.enabled.adaptiveBatchSize && isLong && r.group.zoneMapBuilders == nil && r.group.hasNarrowFilter(span) {
+	if r.enabled.adaptiveBatchSize && isLong && r.group.hasNarrowFilter(span) {
 		size.maxRows *= maxGrowth
 	}
 	return size

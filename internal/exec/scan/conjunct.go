@@ -85,6 +85,7 @@ func (s *scan) planConjuncts() {
 		s.conjuncts = s.conjuncts[:maxConjuncts-1]
 		s.addConjunct(expr.And(rest...), false)
 	}
+	s.yields = make([]conjunctYield, len(s.conjuncts))
 }
 
 // mayFailToRead reports whether reading a column of e involves a conversion that can fail.

@@ -1,17 +1,22 @@
 package scan
 
-import "github.com/shearwater-sql/shearwater/internal/optimization"
+import (
+	"github.com/shearwater-sql/shearwater/catalog/index"
+	"github.com/shearwater-sql/shearwater/internal/optimization"
+)
 
 // fastPaths says which optimizations a scan uses. Package optimization describes each.
 type fastPaths struct {
 	pruning bool
 
 	partitions, partitionIndex, fileStats, rowGroupStats bool
-	bloomFilters, pageIndex, dictionaries, zoneMaps      bool
+	bloomFilters, pageIndex, dictionaries                bool
 	topN, lazyColumns, adaptiveBatchSize                 bool
 
 	adaptiveFilterOrder, splitRowGroups, parallelColumns bool
 	partialDecompression, pageCompaction, prefetching    bool
+
+	indexes [index.KindCount]bool
 }
 
 func newFastPaths(disabled optimization.Disabled) fastPaths {
@@ -26,7 +31,6 @@ func newFastPaths(disabled optimization.Disabled) fastPaths {
 		bloomFilters:      pruning && on(optimization.BloomFilterPruning),
 		pageIndex:         pruning && on(optimization.PageIndexPruning),
 		dictionaries:      pruning && on(optimization.DictionaryPruning),
-		zoneMaps:          pruning && on(optimization.LearnedZoneMaps),
 		topN:              pruning && on(optimization.TopNPruning),
 		lazyColumns:       pruning && on(optimization.LazyColumnReads),
 		adaptiveBatchSize: pruning && on(optimization.AdaptiveBatchSize),
@@ -37,6 +41,12 @@ func newFastPaths(disabled optimization.Disabled) fastPaths {
 		partialDecompression: on(optimization.PartialDecompression),
 		pageCompaction:       on(optimization.PageCompaction),
 		prefetching:          on(optimization.Prefetching),
+
+		indexes: [...]bool{
+			index.ZoneMap: pruning && on(optimization.ZoneMapIndexes),
+			index.Values:  pruning && on(optimization.ValueIndexes),
+			index.Ngrams:  pruning && on(optimization.NgramIndexes),
+		},
 	}
 }
 
@@ -44,8 +54,8 @@ func newFastPaths(disabled optimization.Disabled) fastPaths {
 func (f *fastPaths) restrictForTopN() {
 	// The bound is checked before each batch, and tightens fastest if batches are small.
 	f.adaptiveBatchSize = false
-	// Learned zones are smaller than pages, so out of order each would decode its page again.
-	f.zoneMaps = false
+	// A zone map's zones are smaller than pages, so out of order each would decode its page again.
+	f.indexes[index.ZoneMap] = false
 }
 
 // restrictForPrefetching turns off what would read other pages than those that were
@@ -53,5 +63,4 @@ func (f *fastPaths) restrictForTopN() {
 func (f *fastPaths) restrictForPrefetching() {
 	f.adaptiveFilterOrder = false
 	f.adaptiveBatchSize = false
-	f.zoneMaps = false
 }

@@ -65,7 +65,7 @@ func NewFetch(
 		ids := batch.Columns[slices.Index(plan.ColumnIDs(node.Input.Columns()), node.RowID.Column)]
 		fetched, err := f.read(vector.Values[int64](ids))
 		if err != nil {
-			return refreshOnFailure(node.Table, err)
+			return RefreshOnFailure(node.Table, err)
 		}
 		batch.Columns = append(batch.Columns, fetched...)
 		return q.Emit(batch, out)

@@ -2,11 +2,13 @@ package scan
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/shearwater-sql/shearwater/catalog"
 	"github.com/shearwater-sql/shearwater/internal/parallel"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/internal/storage/prefetch"
+	"github.com/shearwater-sql/shearwater/planner/plan"
 )
 
 // A groupReader is a row group that is open for a fetch.
@@ -50,7 +52,11 @@ func (f *fetch) prefetchRows(groups [][]int64) ([]groupReader, error) {
 	for position, ids := range groups {
 		group := rowGroupOf(footers, ids[0])
 		file := footers.Files[group.File].Parquet
-		if !file.IsRemote() || room <= 0 {
+		needsRequests := func(fetched plan.Column) bool {
+			column := footers.Source(f.Sources[fetched.Column], group.File).Stored
+			return column != nil && file.NeedsRequests(int(group.Index), column)
+		}
+		if room <= 0 || !slices.ContainsFunc(f.Fetched, needsRequests) {
 			continue
 		}
 		rows := make([]parquet.RowRange, len(ids))

@@ -20,6 +20,8 @@ type filter struct {
 	*expr.Evaluator
 	conjunct     int
 	seen, passed int
+	// barren and fruitful are as in conjunctYield.
+	barren, fruitful int64
 	// Since the conjuncts were last put in order:
 	spent   time.Duration
 	removed int
@@ -100,6 +102,9 @@ func (r *rowReader) applyConjunct(w *rowRange, filter *filter) error {
 	start := time.Now()
 	err := r.apply(w, filter.Evaluator, conjunct.slots)
 	filter.record(seen, w.batch.Len, time.Since(start))
+	// Of a batch that has grown, each row that passed makes at most one batch's worth fruitful.
+	fruitful := min(w.n, w.batch.Len*r.group.batchRows)
+	filter.barren, filter.fruitful = filter.barren+int64(w.n-fruitful), filter.fruitful+int64(fruitful)
 	// An optional conjunct that fails or removes little is dropped: a later operator applies
 	// it anyway.
 	if conjunct.optional && (fault.KindOf(err) == fault.Value || err == nil && filter.isIneffective()) {

@@ -23,11 +23,11 @@ func (s *scan) selectFiles() candidates {
 	before := len(c.zones)
 	if s.enabled.fileStats {
 		byBounds := s.conjunctsUsing(func(c *catalog.Column) bool { return c.FileBounds != nil })
-		c = s.pruneZones(s.arena, c, byBounds, s.describeFiles)
+		c = s.pruneByStatistics(c, byBounds, s.describeFiles)
 		c = s.pruneEachFile(c, s.conjunctsUsing(func(c *catalog.Column) bool { return c.MayContain != nil }))
 	}
 	s.report.filesByStatistics = int64(before - len(c.zones))
-	return c
+	return s.pruneFilesByIndexes(c)
 }
 
 // conjunctsUsing returns the conjuncts that can prune by a column of some kind.

@@ -50,6 +50,16 @@ func (s *scan) pruneZones(
 	return c
 }
 
+// pruneByStatistics is pruneZones for the bounds of files or row groups. It counts what each conjunct rules out.
+func (s *scan) pruneByStatistics(c candidates, conjuncts conjunctSet, describe func([]int32) prune.Zones) candidates {
+	for index := range conjuncts.all() {
+		before := len(c.zones)
+		c = s.pruneZones(s.arena, c, 1<<index, describe)
+		s.yields[index].pruned += before - len(c.zones)
+	}
+	return c
+}
+
 // selectRowGroups prunes the row groups of some files, whose footers the scan has, by min/max statistics.
 func (s *scan) selectRowGroups(files candidates) (groups candidates, err error) {
 	groups = candidates{
@@ -81,9 +91,9 @@ func (s *scan) selectRowGroups(files candidates) (groups candidates, err error) 
 		}
 	}
 	before := len(groups.zones)
-	groups = s.pruneZones(s.arena, groups, byStatistics, func(zones []int32) prune.Zones {
+	groups = s.pruneByStatistics(groups, byStatistics, func(zones []int32) prune.Zones {
 		return s.describeRowGroups(s.arena, zones)
 	})
 	s.report.groupsByStatistics += int64(before - len(groups.zones))
-	return groups, nil
+	return s.pruneRowGroupsByIndexes(groups), nil
 }

@@ -61,6 +61,10 @@ func (s *scan) newRowReader(w *pipeline.Worker, push pipeline.Push) *rowReader {
 	w.Defer(func() {
 		r.closeColumns()
 		r.topNFilter.close()
+		for _, filter := range r.filters {
+			s.yields[filter.conjunct].barren.Add(filter.barren)
+			s.yields[filter.conjunct].fruitful.Add(filter.fruitful)
+		}
 	})
 	return r
 }
@@ -142,9 +146,6 @@ func (r *rowReader) readRows(start int64, n int, pending conjunctSet) (passed in
 // readRange applies to w the deletion vector, the row filter, the top-N bound and the pending
 // conjuncts, in that order, and delivers the rows that are left.
 func (r *rowReader) readRange(w *rowRange, pending conjunctSet) error {
-	if err := r.observe(w); err != nil {
-		return err
-	}
 	if r.group.deleted != nil {
 		r.dropDeleted(w)
 		if w.batch.Len == 0 {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/shearwater-sql/shearwater/catalog"
+	"github.com/shearwater-sql/shearwater/catalog/index"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/planner/plan"
 )
@@ -14,10 +15,10 @@ type Report struct {
 	// Node is the scan that is reported on.
 	Node *plan.Scan
 
-	footers         *catalog.Footers
-	counts          parquet.Counts
-	columns         []*catalog.Column
-	remote, preview bool
+	footers *catalog.Footers
+	counts  parquet.Counts
+	columns []*catalog.Column
+	preview bool
 	// inPieces means that footers lacks some that the scan used. They had otherGroups row groups.
 	inPieces    bool
 	otherGroups int64
@@ -27,12 +28,31 @@ type Report struct {
 	groupsByBloom, groupsByPageIndex, groupsByDictionary, groupsByTopN atomic.Int64
 	rowsByPageIndex, rowsByTopN, rows                                  atomic.Int64
 
+	byIndex [index.KindCount]indexSkips
+	wants   []IndexWant
+
 	morsels, morselsDone atomic.Int64
 
 	// mu guards groupsRead, and the setting of footers.
 	mu         sync.Mutex
 	groupsRead []RowGroupRead
 }
+
+// indexSkips is what one kind of index has ruled out.
+type indexSkips struct {
+	files, groups, rows atomic.Int64
+	// allRows also counts the rows of those files and row groups.
+	allRows atomic.Int64
+}
+
+func (s *indexSkips) add(skipped Skipped, allRows int64) {
+	s.files.Add(skipped.Files)
+	s.groups.Add(skipped.RowGroups)
+	s.rows.Add(skipped.Rows)
+	s.allRows.Add(allRows)
+}
+
+func (s *indexSkips) load() Skipped { return Skipped{s.files.Load(), s.groups.Load(), s.rows.Load()} }
 
 // A RowGroupRead is a row group, and how many of its rows the page index left.
 type RowGroupRead struct {
@@ -71,10 +91,10 @@ func (r *Report) Rows() int64 { return r.rows.Load() }
 func (r *Report) RowGroupsRead() []RowGroupRead { return r.groupsRead }
 
 // ColumnsToWarm returns the columns of a finished scan, if loading the rest of them into the
-// cache might serve later queries. That is not so of a LIMIT with no filter, of a scan that
-// read no page, or of remote files, whose requests cost money.
+// cache might serve later queries. That is not so of a LIMIT with no filter, or of a scan that
+// read no page.
 func (r *Report) ColumnsToWarm() []*catalog.Column {
-	if r.preview || r.remote || r.inPieces || r.counts.PagesRead.Load() == 0 {
+	if r.preview || r.inPieces || r.counts.PagesRead.Load() == 0 {
 		return nil
 	}
 	return r.columns

@@ -52,8 +52,8 @@ type rowGroup struct {
 	partStarts []int64
 	// sortKeyBounds has the min/max of a top-N's sort key in each span.
 	sortKeyBounds *vector.Bounds
-	// zoneMapBuilders are for the columns whose bounds are being learned.
-	zoneMapBuilders []*zoneMapBuilder
+	// neededData means that the row group was opened, and that only its pages could rule it out.
+	neededData bool
 
 	// mu guards the closing of the row group, and prefetch's state.
 	mu sync.Mutex
@@ -89,6 +89,7 @@ func (g *rowGroup) open(ctx context.Context, arena *memory.Arena) error {
 			g.pruneByIndexes(ctx, arena)
 		}
 		if len(g.spans) > 0 {
+			g.neededData = true
 			g.splitIntoParts(ctx)
 		}
 		g.access.afterPruning(g)
@@ -134,10 +135,15 @@ func (g *rowGroup) close() error {
 	}
 	g.reader.Close()
 	g.reader = nil
-	if err := g.file.Close(); err != nil {
-		return err
-	}
-	return g.cacheZoneMaps()
+	return g.file.Close()
+}
+
+// needsRequests reports whether reading the scan's columns may take round trips to an object store.
+func (g *rowGroup) needsRequests() bool {
+	return g.footer().IsRemote() && slices.ContainsFunc(g.sources, func(column *catalog.Column) bool {
+		stored := g.footers.Source(column, g.File).Stored
+		return stored != nil && g.footer().NeedsRequests(int(g.Index), stored)
+	})
 }
 
 // stored returns the columns that are read from the file.
@@ -196,7 +202,8 @@ func (g *rowGroup) splitIntoParts(ctx context.Context) {
 		starts, err := g.reader.PageStarts(ctx, column)
 		g.recordError(err)
 		switch {
-		case starts == nil && (!g.fewRowGroups || file.IsRemote()):
+		case len(starts) < int(parts) && file.IsDecoded(int(g.Index), column): // reading a page twice is cheap
+		case starts == nil && (!g.fewRowGroups || file.NeedsRequests(int(g.Index), column)):
 			return
 		case starts == nil:
 			perCut += file.CutBytes(int(g.Index), column)

@@ -5,7 +5,10 @@
 //   - partition values and the table's log rule out files (prune_files.go);
 //   - footers rule out row groups (prune_rowgroups.go);
 //   - the worker that opens a row group consults its bloom filters, page index and
-//     dictionaries (prune_pages.go), or a zone map that earlier scans built (zonemap.go).
+//     dictionaries (prune_pages.go).
+//
+// The indexes that the server has built add to each of those (indexes.go). A scan also reports
+// those that it lacked (index_wants.go).
 //
 // A layer may also prove that every row passes a conjunct of the filter. The conjunct is then
 // dropped for those rows, and its columns need not be read. Runtime filters from joins
@@ -63,8 +66,11 @@ type scan struct {
 	// verified means that every file that may be read has been checked for a change.
 	verified bool
 	// topN is nil unless a top-N above the scan publishes a bound.
-	topN   *topNBound
-	access fileAccess
+	topN    *topNBound
+	access  fileAccess
+	indexes indexes
+	// yields is parallel to conjuncts.
+	yields []conjunctYield
 }
 
 func newScan(q *pipeline.Query, report *Report) *scan {
@@ -84,7 +90,7 @@ func New(q *pipeline.Query, report *Report, budget *prefetch.Budget) pipeline.Op
 	return func(out pipeline.Sink) error {
 		s := newScan(q, report)
 		defer s.arena.Close()
-		return refreshOnFailure(s.Table, s.run(budget, out))
+		return RefreshOnFailure(s.Table, s.run(budget, out))
 	}
 }
 
@@ -96,11 +102,11 @@ func RowGroups(q *pipeline.Query, node *plan.Scan) (_ []catalog.RowGroup, err er
 	s.planConjuncts()
 	files := s.selectFiles()
 	if s.footers, err = s.Table.Footers(q.Context, files.zones); err != nil {
-		return nil, refreshOnFailure(node.Table, err)
+		return nil, RefreshOnFailure(node.Table, err)
 	}
 	left, err := s.selectRowGroups(files)
 	if err != nil {
-		return nil, refreshOnFailure(node.Table, err)
+		return nil, RefreshOnFailure(node.Table, err)
 	}
 	groups := make([]catalog.RowGroup, len(left.zones))
 	for i, id := range left.zones {
@@ -109,9 +115,9 @@ func RowGroups(q *pipeline.Query, node *plan.Scan) (_ []catalog.RowGroup, err er
 	return groups, nil
 }
 
-// refreshOnFailure has the table listed again if err is about one of its files,
+// RefreshOnFailure has the table listed again if err is about one of its files,
 // which may have been replaced or repaired. It returns err as the user may see it.
-func refreshOnFailure(table *catalog.Snapshot, err error) error {
+func RefreshOnFailure(table *catalog.Snapshot, err error) error {
 	// A value that fails a conversion or a row filter is no sign of a changed file.
 	cause := fault.Cause(err)
 	if kind := fault.KindOf(cause); kind == fault.Changed || kind == fault.Damaged || kind == fault.Misconfigured {
@@ -139,6 +145,8 @@ func (s *scan) run(budget *prefetch.Budget, out pipeline.Sink) error {
 	}
 	s.delivered = slices.Compact(slices.Sorted(slices.Values(s.wanted)))
 	s.planConjuncts()
+	s.findIndexes()
+	defer s.recordIndexUse()
 	s.report.columns = s.sources
 	s.report.preview = s.Limit > 0 && len(s.conjuncts) == 0
 
@@ -190,6 +198,7 @@ func (s *scan) read(files candidates, budget *prefetch.Budget, out pipeline.Sink
 	}
 	err = s.query.RunSized(len(morsels), s.workerBytes(toRead), source, out)
 	s.access.stop()
+	s.noteIndexWants(toRead)
 	// A file that changed under the scan explains any other failure.
 	return cmp.Or(closeAll(morsels), err)
 }

@@ -2,6 +2,8 @@ package scan
 
 import (
 	"github.com/dustin/go-humanize"
+
+	"github.com/shearwater-sql/shearwater/catalog/index"
 )
 
 // Stats are the counts of a finished scan. Their JSON keys are part of EXPLAIN's output.
@@ -36,6 +38,9 @@ type Layers struct {
 	Statistics   Skipped `json:"statistics"`
 	BloomFilters Skipped `json:"bloom_filters"`
 	PageIndex    Skipped `json:"page_index"`
+	ZoneMaps     Skipped `json:"zone_maps"`
+	ValueIndexes Skipped `json:"value_indexes"`
+	NgramIndexes Skipped `json:"ngram_indexes"`
 	Dictionaries Skipped `json:"dictionaries"`
 	TopN         Skipped `json:"threshold"`
 }
@@ -64,6 +69,9 @@ func (r *Report) Stats() Stats {
 			Statistics:   Skipped{Files: r.filesByStatistics, RowGroups: r.groupsByStatistics},
 			BloomFilters: Skipped{RowGroups: r.groupsByBloom.Load()},
 			PageIndex:    Skipped{RowGroups: r.groupsByPageIndex.Load(), Rows: r.rowsByPageIndex.Load()},
+			ZoneMaps:     r.byIndex[index.ZoneMap].load(),
+			ValueIndexes: r.byIndex[index.Values].load(),
+			NgramIndexes: r.byIndex[index.Ngrams].load(),
 			Dictionaries: Skipped{RowGroups: r.groupsByDictionary.Load()},
 			TopN:         Skipped{RowGroups: r.groupsByTopN.Load(), Rows: r.rowsByTopN.Load()},
 		},

@@ -117,8 +117,7 @@ func (g *rowGroup) orderSpans(arena *memory.Arena, zones prune.Zones) {
 // splitsForTopN reports whether row groups are split although the scan reads its best zones first. The bound
 // tightens fastest if one worker reads a row group, so that is only for many cores that would be idle.
 func (s *scan) splitsForTopN(groups []*rowGroup) bool {
-	return s.fewRowGroups && s.query.Workers >= maxPartsEach &&
-		!slices.ContainsFunc(groups, func(g *rowGroup) bool { return g.footer().IsRemote() })
+	return s.fewRowGroups && s.query.Workers >= maxPartsEach && !slices.ContainsFunc(groups, (*rowGroup).needsRequests)
 }
 
 // readForTopN reads a part of the current row group, best span first, for as long as its rows may

@@ -18,12 +18,10 @@ func (w *Warmer) relieveCrowding(q *pipeline.Query) {
 	}
 	// Unless pages have been cached since, the last attempt left nothing to do.
 	if added := w.data.Added(); w.addedWhenCompressed.Swap(added) != added {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.compression = func() error {
-			parquet.CompressCachedText(w.data, func() bool { return hasLessThan(roomyFraction) }, w.awaitIdle)
+		// It is urgent, since it makes room for the others.
+		w.enqueue(task{key: w.data, isUrgent: true, run: func() error {
+			parquet.CompressCachedText(w.data, func() bool { return hasLessThan(roomyFraction) }, w.pause)
 			return nil
-		}
-		w.start()
+		}})
 	}
 }

@@ -1,7 +1,6 @@
 package warm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/exec/hashtable"
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/exec/scan"
+	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/internal/storage"
@@ -51,29 +51,33 @@ func (w *Warmer) recordGrouping(q *pipeline.Query, report *scan.Report) {
 	}
 	for _, column := range report.Node.GroupedBy {
 		slot := footers.DictionarySlot(column)
-		if slot != nil && !slot.Declined.Load() && slot.Uses.Add(1) == usesToWarm {
+		if slot != nil && !slot.Declined.Load() && slot.Uses.Add(1) >= usesToWarm && slot.Get() == nil {
 			name := tableColumn{table: report.Node.Table.Name, column: column.Name}
 			j := dictionaryJob{footers, column, name, q.BatchRows}
-			w.enqueue(func() error { return w.cacheDictionary(j, slot) })
+			w.enqueue(task{key: slot, run: func() error { return w.cacheDictionary(j, slot) }})
 		}
 	}
 }
 
 // cacheDictionary builds a dictionary, which takes the place of that for the table's last version.
 func (w *Warmer) cacheDictionary(j dictionaryJob, slot *catalog.DictionarySlot) error {
+	if slot.Declined.Load() || slot.Uses.Load() < usesToWarm || slot.Get() != nil {
+		return nil // it was queued again while it was being built
+	}
 	if stale, found := w.dictionaries[j.name]; found {
 		w.data.Remove(stale)
 		delete(w.dictionaries, j.name)
 	}
-	account := w.memory.Child()
+	sweeper := w.sweeper()
+	account := sweeper.Memory
 	defer account.Close()
 	b := &dictionaryBuilder{
-		Warmer: w, dictionaryJob: j, account: account,
+		Warmer: w, dictionaryJob: j, account: account, sweeper: sweeper,
 		room:   min(w.data.Room()/roomFraction, account.Limit()/budgetFraction),
 		values: hashtable.NewTable(account, []*types.Type{j.column.Type}, nil),
 	}
 	dictionary, bytes, err := b.build()
-	if errors.Is(err, errNoRoom) {
+	if errors.Is(err, errNoRoom) || fault.KindOf(err) == fault.Exhausted {
 		slot.Uses.Store(-usesBeforeRetry)
 		return err
 	}
@@ -108,6 +112,7 @@ type dictionaryBuilder struct {
 	*Warmer
 	dictionaryJob
 	account *memory.Account
+	sweeper parquet.Sweeper
 	room    int64 // the most that account may hold
 	values  *hashtable.Table
 }
@@ -148,7 +153,7 @@ func (b *dictionaryBuilder) build() (_ *catalog.Dictionary, bytes int64, _ error
 
 func (b *dictionaryBuilder) eachText(arena *memory.Arena, visit func(string)) {
 	for start := 0; start < b.values.Len(); start += b.batchRows {
-		b.awaitIdle()
+		b.pause()
 		arena.Reset()
 		keys := b.values.Keys(arena, start, min(start+b.batchRows, b.values.Len()))
 		for _, text := range vector.Values[string](keys[0].Flatten(arena)) {
@@ -158,7 +163,7 @@ func (b *dictionaryBuilder) eachText(arena *memory.Arena, visit func(string)) {
 }
 
 // encodeFile returns the codes of a file's rows.
-func (b *dictionaryBuilder) encodeFile(arena *memory.Arena, file int32) (_ *vector.Vector, err error) {
+func (b *dictionaryBuilder) encodeFile(arena *memory.Arena, file int32) (*vector.Vector, error) {
 	footer := b.footers.Files[file]
 	groups := b.footers.RowGroups[footer.FirstRowGroup:footer.EndRowGroup]
 	var rows int64
@@ -166,38 +171,42 @@ func (b *dictionaryBuilder) encodeFile(arena *memory.Arena, file int32) (_ *vect
 		rows += group.Rows
 	}
 	codes := vector.Of(types.Int32, memory.Grow[int32](b.account, nil, int(rows)), nil)
-	reader := footer.Parquet.NewReader(b.account, nil)
-	defer func() { err = cmp.Or(reader.Close(), err) }()
 	for _, group := range groups {
-		if err := b.encodeRowGroup(arena, reader, group, codes); err != nil {
+		if err := b.encodeRowGroup(arena, group, codes); err != nil {
 			return nil, err
 		}
 	}
 	return codes, nil
 }
 
-func (b *dictionaryBuilder) encodeRowGroup(
-	arena *memory.Arena, reader *parquet.Reader, group catalog.RowGroup, codes *vector.Vector,
+func (b *dictionaryBuilder) encodeRowGroup(arena *memory.Arena, group catalog.RowGroup, codes *vector.Vector) error {
+	ctx, source := context.Background(), b.footers.Source(b.column, group.File)
+	if source.Stored == nil {
+		return b.encodeRows(arena, group, codes, func(start int64, n int) (*vector.Vector, error) {
+			return source.Rows(arena, group.FirstRow+start, n, nil)
+		})
+	}
+	return b.footers.Files[group.File].Parquet.Sweep(ctx, b.sweeper, int(group.Index), []*parquet.Column{source.Stored},
+		func(g *parquet.RowGroupReader, stored *parquet.Column) error {
+			column := g.Column(stored, []parquet.RowRange{{End: group.Rows}})
+			defer column.Close()
+			return b.encodeRows(arena, group, codes, func(start int64, n int) (*vector.Vector, error) {
+				values, err := column.Read(ctx, arena, start, n, nil)
+				if err != nil {
+					return nil, err
+				}
+				return source.Convert(arena, values)
+			})
+		})
+}
+
+// encodeRows sets the codes of a row group's rows, which read returns a batch at a time.
+func (b *dictionaryBuilder) encodeRows(
+	arena *memory.Arena, group catalog.RowGroup, codes *vector.Vector,
+	read func(start int64, n int) (*vector.Vector, error),
 ) error {
-	source := b.footers.Source(b.column, group.File)
-	read := func(start int64, n int) (*vector.Vector, error) {
-		return source.Rows(arena, group.FirstRow+start, n, nil)
-	}
-	if source.Stored != nil {
-		groupReader := reader.RowGroup(int(group.Index))
-		defer groupReader.Close()
-		column := groupReader.Column(source.Stored, []parquet.RowRange{{End: group.Rows}})
-		defer column.Close()
-		read = func(start int64, n int) (*vector.Vector, error) {
-			stored, err := column.Read(context.Background(), arena, start, n, nil)
-			if err != nil {
-				return nil, err
-			}
-			return source.Convert(arena, stored)
-		}
-	}
 	for start := int64(0); start < group.Rows; start += int64(b.batchRows) {
-		b.awaitIdle()
+		b.pause()
 		if b.account.Used() > b.room {
 			return errNoRoom
 		}

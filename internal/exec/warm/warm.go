@@ -1,15 +1,16 @@
-// Package warm loads into the cache the rest of the columns that queries keep reading, so
-// that a lookup finds its pages there even if no query has read them before. It also builds a
-// dictionary of each column that queries keep grouping by, and compresses text when the cache is
-// nearly full.
+// Package warm prepares, in the background, for queries like those that have run:
 //
-// Warming runs only while no query does, evicts nothing, and leaves remote files alone,
-// since their requests cost money.
+//   - It puts the columns that they keep reading in the disk cache and in memory, so that a lookup finds
+//     its pages there even if no query has read them before (columns.go).
+//   - It builds the indexes that they lacked (indexes.go).
+//   - It builds a dictionary of each column that they keep grouping by (dictionary.go).
+//   - It compresses cached text when memory is nearly full (compress.go).
+//
+// It has one goroutine, which gives way to queries, and evicts nothing that they have used lately.
+// Its requests to object stores cost money, and so have a budget.
 package warm
 
 import (
-	"cmp"
-	"context"
 	"log/slog"
 	"runtime"
 	"slices"
@@ -17,7 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/shearwater-sql/shearwater/catalog"
+	"golang.org/x/time/rate"
+
 	"github.com/shearwater-sql/shearwater/internal/cache"
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/exec/scan"
@@ -25,82 +27,88 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/optimization"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
+	"github.com/shearwater-sql/shearwater/internal/storage/prefetch"
 )
 
 const (
-	// A column is warmed when this many queries have read some of it.
-	usesToWarm = 2
-	// Columns are warmed only if they take at most 1/roomFraction of the cache's free room.
-	roomFraction = 2
 	// These bound the warmer's own memory.
-	maxCountedColumns, maxQueuedJobs = 1 << 12, 16
-	// busyPause is how long warming waits before it looks for idle cores again.
-	busyPause = 2 * time.Millisecond
+	maxCountedColumns, maxQueuedTasks = 1 << 12, 32
+	// The server is idle once no query has run for quietTime.
+	quietTime = 2 * time.Millisecond
+	// While it is not, the warmer rests for restFactor times as long as it works, and so has a twentieth of a core.
+	restFactor = 19
+	// A step counts as at most maxStep of work, since a longer one was mostly waiting for an object store.
+	maxStep = 20 * time.Millisecond
 )
 
-// A Warmer counts the uses of columns and warms them in the background. It is safe for
-// concurrent use. A nil Warmer does nothing.
-type Warmer struct {
-	data      *cache.Tier
-	memory    *memory.Account
-	scheduler *pipeline.Scheduler
+// Config sets up a warmer.
+type Config struct {
+	Cache     *cache.Cache
+	Memory    *memory.Account
+	Scheduler *pipeline.Scheduler
+	Prefetch  *prefetch.Budget
+	// RequestsPerHour is how many it may make of object stores, on average and at once.
+	RequestsPerHour int
+}
 
+// A Warmer watches scans, and works in the background. It is safe for concurrent use. A nil Warmer does nothing.
+type Warmer struct {
+	config   Config
+	data     *cache.Tier
+	requests *rate.Limiter
+
+	// scans counts those that have begun.
+	scans atomic.Int64
 	// addedWhenCompressed is data.Added when compression was last queued.
 	addedWhenCompressed atomic.Int64
-
 	// abandoned tells the running task to stop.
 	abandoned atomic.Bool
 
 	mu    sync.Mutex
 	uses  map[tableColumn]usage
-	queue []func() error
-	// compression, unless nil, is a task that runs before those in queue, since it makes room.
-	compression func() error
+	queue []task
 	// done is closed when the queue is empty, and is nil while no goroutine works on it.
 	done chan struct{}
 
 	// Only that goroutine uses these. dictionaries has the key of each column's latest.
 	dictionaries      map[tableColumn]cache.Key
 	dictionariesBuilt int64
+	// resumed is when it last went on working, and scansSeen was scans then.
+	resumed   time.Time
+	scansSeen int64
 }
 
-// A tableColumn identifies a column in one version of a table. The table's size stands in for
-// the version, since a mistake costs only speed.
-type tableColumn struct {
-	table, column string
-	tableBytes    int64
+// A task is background work. It replaces any that is queued with the same key, unless that is nil.
+type task struct {
+	key any
+	// isUrgent puts it before those that are not.
+	isUrgent bool
+	run      func() error
 }
 
-type usage struct {
-	queries int
-	last    cache.QueryID
-}
-
-// A job is some columns of a table that are to be warmed.
-type job struct {
-	footers      *catalog.Footers
-	columns      []*catalog.Column
-	noCompaction bool
-}
-
-// New returns a warmer of c that charges account. It is nil if c holds no data.
-func New(c *cache.Cache, account *memory.Account, scheduler *pipeline.Scheduler) *Warmer {
-	if c.Data() == nil {
+// New returns a warmer, or nil if the cache holds no data.
+func New(config Config) *Warmer {
+	if config.Cache.Data() == nil {
 		return nil
 	}
 	return &Warmer{
-		data: c.Data(), memory: account, scheduler: scheduler,
-		uses: map[tableColumn]usage{}, dictionaries: map[tableColumn]cache.Key{},
+		config: config, data: config.Cache.Data(),
+		requests: rate.NewLimiter(rate.Limit(float64(config.RequestsPerHour)/time.Hour.Seconds()), config.RequestsPerHour),
+		uses:     map[tableColumn]usage{}, dictionaries: map[tableColumn]cache.Key{},
 	}
 }
 
-// Observe wraps a scan's operator, so that the columns that it reads count as used if it succeeds.
+// Observe wraps a scan's operator, so that the warmer learns what it read and what it lacked.
 func (w *Warmer) Observe(q *pipeline.Query, report *scan.Report, operator pipeline.Operator) pipeline.Operator {
-	if w == nil || q.Env.Disabled.Has(optimization.CacheWarming) {
+	if w == nil {
 		return operator
 	}
 	return func(out pipeline.Sink) error {
-		if err := operator(out); err != nil {
+		w.scans.Add(1)
+		err := operator(out)
+		// A LIMIT ends a scan with an error, and a lookup often has one.
+		w.recordIndexWants(q, report)
+		if err != nil || !q.Enabled(optimization.CacheWarming) {
 			return err
 		}
 		if columns := report.ColumnsToWarm(); columns != nil {
@@ -112,40 +120,20 @@ func (w *Warmer) Observe(q *pipeline.Query, report *scan.Report, operator pipeli
 	}
 }
 
-// recordUse counts a query's use of columns, and queues those that have now been used enough.
-func (w *Warmer) recordUse(q *pipeline.Query, report *scan.Report, columns []*catalog.Column) {
-	w.mu.Lock()
-	if len(w.uses) > maxCountedColumns {
-		clear(w.uses)
-	}
-	next := job{footers: report.Footers(), noCompaction: q.Env.Disabled.Has(optimization.PageCompaction)}
-	for _, column := range columns {
-		key := tableColumn{report.Node.Table.Name, column.Name, next.footers.Bytes}
-		used := w.uses[key]
-		if used.last == q.ID {
-			continue
-		}
-		w.uses[key] = usage{used.queries + 1, q.ID}
-		if used.queries+1 == usesToWarm {
-			next.columns = append(next.columns, column)
-		}
-	}
-	w.mu.Unlock()
-	if next.columns != nil {
-		w.enqueue(func() error { return w.warm(next) })
-	}
-}
-
-// enqueue adds a task for the background, dropping the oldest if there are too many.
-func (w *Warmer) enqueue(task func() error) {
+// enqueue adds a task, dropping the last in line if there are too many.
+func (w *Warmer) enqueue(t task) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.queue = append(w.queue[max(0, len(w.queue)+1-maxQueuedJobs):], task)
-	w.start()
-}
-
-// start makes sure that a goroutine is working on the tasks. The caller holds mu.
-func (w *Warmer) start() {
+	if same := slices.IndexFunc(w.queue, func(queued task) bool { return t.key != nil && queued.key == t.key }); same >= 0 {
+		w.queue[same] = t
+		return
+	}
+	at := slices.IndexFunc(w.queue, func(queued task) bool { return t.isUrgent && !queued.isUrgent })
+	if at < 0 {
+		at = len(w.queue)
+	}
+	w.queue = slices.Insert(w.queue, at, t)
+	w.queue = slices.Delete(w.queue, min(len(w.queue), maxQueuedTasks), len(w.queue))
 	if w.done == nil {
 		w.done = make(chan struct{})
 		go w.work()
@@ -162,36 +150,39 @@ func (w *Warmer) Abandon() {
 	}
 }
 
-// Wait returns once there is nothing left to warm.
+// IsWorking reports whether a task is queued or running.
+func (w *Warmer) IsWorking() bool { return w.whenDone() != nil }
+
+// Wait returns once there is nothing left to do.
 func (w *Warmer) Wait() {
-	if w == nil {
-		return
-	}
-	w.mu.Lock()
-	done := w.done
-	w.mu.Unlock()
-	if done != nil {
+	if done := w.whenDone(); done != nil {
 		<-done
 	}
 }
 
+func (w *Warmer) whenDone() <-chan struct{} {
+	if w == nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.done
+}
+
 func (w *Warmer) work() {
-	for task := w.next(); task != nil; task = w.next() {
-		// The failure is only logged: a query that needs the page will meet it too, and report
-		// it.
-		if err := w.run(task); err != nil {
+	w.resumed = time.Now()
+	for t := w.next(); t != nil; t = w.next() {
+		// The failure is only logged: a query that needs the page will meet it too, and report it.
+		if err := w.run(t); err != nil {
 			slog.Debug("stopped warming the cache", "error", err)
 		}
 	}
 }
 
-func (w *Warmer) next() (task func() error) {
+func (w *Warmer) next() func() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.abandoned.Store(false)
-	if task, w.compression = w.compression, nil; task != nil {
-		return task
-	}
 	if len(w.queue) == 0 {
 		close(w.done)
 		w.done = nil
@@ -199,83 +190,46 @@ func (w *Warmer) next() (task func() error) {
 	}
 	next := w.queue[0]
 	w.queue = slices.Delete(w.queue, 0, 1)
-	return next
+	return next.run
 }
 
 func (w *Warmer) run(task func() error) (err error) {
 	defer fault.Recover(&err)
-	w.awaitIdle()
+	w.pause()
 	return task()
 }
 
-func (w *Warmer) warm(j job) error {
-	var total int64
-	room := w.data.Room()
-	for _, group := range j.footers.RowGroups {
-		_, bytes := j.cold(group)
-		total += bytes
-		if total > room/roomFraction {
-			return nil
-		}
-	}
-	for _, group := range j.footers.RowGroups {
-		columns, bytes := j.cold(group)
-		if bytes == 0 {
-			continue
-		}
-		if bytes > w.data.Room()/roomFraction {
-			return nil
-		}
-		if err := w.warmRowGroup(j, group, columns); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+var (
+	errAbandoned  = fault.Exhausted.Errorf("queries or tables' metadata need the memory")
+	errNoRequests = fault.Exhausted.Errorf("the budget of background requests is spent")
+)
 
-// cold returns the columns of a row group that have not been warmed, and their size.
-func (j job) cold(group catalog.RowGroup) (columns []*parquet.Column, total int64) {
-	file := j.footers.Files[group.File].Parquet
-	for _, column := range j.columns {
-		if column.Partition != nil || file.IsRemote() {
-			continue
-		}
-		stored := j.footers.Source(column, group.File).Stored
-		if stored != nil && !file.WasWarmed(int(group.Index), stored) {
-			columns = append(columns, stored)
-			total += file.UncompressedBytes(int(group.Index), stored)
-		}
-	}
-	return columns, total
-}
-
-func (w *Warmer) warmRowGroup(j job, rowGroup catalog.RowGroup, columns []*parquet.Column) (err error) {
-	account := w.memory.Child()
-	defer account.Close()
-	reader := j.footers.Files[rowGroup.File].Parquet.NewReader(account, nil)
-	reader.NoCompaction = j.noCompaction
-	defer func() { err = cmp.Or(reader.Close(), err) }()
-	group := reader.RowGroup(int(rowGroup.Index))
-	defer group.Close()
-	for _, column := range columns {
-		if err := group.Warm(context.Background(), column, w.awaitIdle); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-var errAbandoned = fault.Exhausted.Errorf("tables' metadata is being evicted")
-
-// awaitIdle waits until no query is running. It raises errAbandoned.
-func (w *Warmer) awaitIdle() {
+// pause is called between short steps of work. Unless the server is idle, it waits until it is, or
+// until the last step has been paid for. It raises errAbandoned.
+func (w *Warmer) pause() {
 	// Let a request that has just arrived claim a core, so that the scheduler knows of it.
 	runtime.Gosched()
-	for !w.abandoned.Load() {
-		if w.scheduler.IsIdle() {
-			return
+	until := time.Now().Add(restFactor * min(time.Since(w.resumed), maxStep))
+	for {
+		if w.abandoned.Load() || w.config.Memory.IsAwaited() {
+			fault.Raise(errAbandoned)
 		}
-		time.Sleep(busyPause)
+		scans := w.scans.Load()
+		if scans == w.scansSeen && w.config.Scheduler.IsIdle() || time.Now().After(until) {
+			break
+		}
+		w.scansSeen = scans
+		time.Sleep(quietTime)
 	}
-	fault.Raise(errAbandoned)
+	w.resumed = time.Now()
+}
+
+// sweeper returns the way for a task to read, with an account that the caller closes.
+func (w *Warmer) sweeper() parquet.Sweeper {
+	return parquet.Sweeper{Memory: w.config.Memory.Child(), Prefetch: w.config.Prefetch, Spend: func() error {
+		if !w.requests.Allow() {
+			return errNoRequests
+		}
+		return nil
+	}}
 }

@@ -29,9 +29,9 @@ func init() {
 	define("starts_with ^@", "Tests whether text starts with a prefix.",
 		overloadFunc("text, text -> boolean", startsWith))
 	define("ends_with", "Tests whether text ends with a suffix.",
-		overload("text, text -> boolean", kernel.Binary(strings.HasSuffix)))
+		overloadFunc("text, text -> boolean", containing(strings.HasSuffix)))
 	define("contains", "Tests whether text contains other text.",
-		overload("text, text -> boolean", kernel.Binary(strings.Contains)))
+		overloadFunc("text, text -> boolean", containing(strings.Contains)))
 }
 
 func negating(name string) expr.Binder {
@@ -53,6 +53,7 @@ func matchLike(c *expr.Call) (*expr.Expr, error) {
 			f := kernel.UnaryLoop(func(matches []bool, texts []string) { pattern.MatchAll(texts, matches) })
 			f.Captured = 1 << 1
 			f.Prefix, f.PrefixSuffices = pattern.Prefix()
+			f.Substrings = pattern.Substrings
 			return c.Bind(f)
 		}
 	}
@@ -75,6 +76,7 @@ func matchLikeIgnoringCase(c *expr.Call) (*expr.Expr, error) {
 	}
 	// Only the texts that pass the prefilter are put in lower case.
 	pattern := fault.Must(like.CompileLower(expr.ValueOf[string](c.Args[1])))
+	f.Substrings = pattern.Substrings
 	f.Kernel = func(arena *memory.Arena, args []*vector.Vector, out *vector.Vector) error {
 		r, matches := kernel.NewRow(arena, args, out), vector.Values[bool](out)
 		defer r.Release()
@@ -130,6 +132,24 @@ func startsWith(c *expr.Call) (*expr.Expr, error) {
 	if c.Args[1].IsValue() {
 		f.Prefix = expr.ValueOf[string](c.Args[1])
 		f.PrefixSuffices = true
+		f.Substrings = secondArgument(c)
 	}
 	return c.Bind(f)
+}
+
+// containing binds a test that is true only if its first argument contains its second.
+func containing(test func(text, part string) bool) expr.Binder {
+	return func(c *expr.Call) (*expr.Expr, error) {
+		f := kernel.Binary(test)
+		if c.Args[1].IsValue() {
+			f.Substrings = secondArgument(c)
+		}
+		return c.Bind(f)
+	}
+}
+
+// secondArgument returns a call's constant second argument as a kernel.Function's Substrings.
+func secondArgument(c *expr.Call) func() [][]string {
+	part := expr.ValueOf[string](c.Args[1])
+	return func() [][]string { return [][]string{{part}} }
 }

@@ -72,6 +72,9 @@ func withRegexp[R any](c *expr.Call, flags string, f func(*kernel.Row, *regex.Re
 	isTest := c.Result.Kind == types.BoolKind
 	function.Infallible = isTest && function.Captured != 0
 	function.MakesNulls = !isTest
+	if function.Infallible {
+		function.Substrings = fault.Must(compile(expr.ValueOf[string](c.Args[1]))).Substrings
+	}
 	return c.Bind(function)
 }
 

@@ -35,9 +35,9 @@ func init() {
 		widenedOverload("text -> bigint", kernel.Unary(bitLength)),
 		widenedOverload("bytea -> bigint", kernel.Unary(bitLength)))
 	define("lower lcase", "Converts to lower case.",
-		overload("text -> text", kernel.MapText(chars.AppendLower)))
+		overload("text -> text", kernel.MapText(chars.AppendLower).ChangingOnlyCase()))
 	define("upper ucase", "Converts to upper case.",
-		overload("text -> text", kernel.MapText(chars.AppendUpper)))
+		overload("text -> text", kernel.MapText(chars.AppendUpper).ChangingOnlyCase()))
 	define("initcap", "Converts the first letter of each word to upper case, and the rest to lower.",
 		overload("text -> text", kernel.BuildText(appendCapitalized)))
 	define("reverse", "Reverses the order of characters or bytes.",

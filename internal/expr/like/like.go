@@ -96,6 +96,18 @@ func (p *Pattern) Prefix() (prefix string, suffices bool) {
 	return p.segments[0][0].text, len(p.literals) == 2 && p.literals[1] == ""
 }
 
+// Substrings returns the literals that every match contains, each as the only choice in its element.
+func (p *Pattern) Substrings() (all [][]string) {
+	for _, segment := range p.segments {
+		for _, piece := range segment {
+			if piece.text != "" {
+				all = append(all, []string{piece.text})
+			}
+		}
+	}
+	return all
+}
+
 // MatchAll sets matches[i] to whether texts[i] matches.
 func (p *Pattern) MatchAll(texts []string, matches []bool) {
 	matches = matches[:len(texts)]

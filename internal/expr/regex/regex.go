@@ -22,6 +22,8 @@ type Regexp struct {
 	// unicode is the matcher for text that is not ASCII. It is nil if ascii serves that too.
 	unicode func() (*goMatcher, error)
 	posix   func() (*posixMatcher, error)
+	// substrings is as Substrings.
+	substrings func() [][]string
 
 	goAgrees bool
 	// looksAtWords means that the pattern has a word boundary, and looksBack that it has one or a ^.
@@ -71,6 +73,13 @@ func compile(pattern, flags string, fast bool) (*Regexp, error) {
 			return nil, err
 		}
 		return newPOSIXMatcher(tree)
+	})
+	re.substrings = sync.OnceValue(func() [][]string {
+		tree, err := parseMarked(pattern, o, forUnicode)
+		if err != nil {
+			return nil
+		}
+		return requiredSubstrings(tree)
 	})
 	return re, nil
 }

@@ -180,6 +180,14 @@ func (s *Strings) Clone(alloc Allocator) Strings {
 	return Strings{data: data, offsets: offsets}
 }
 
+// Packed returns the bytes of values that lie end to end, as Clone leaves them, and where each begins.
+func (s *Strings) Packed() (data []byte, offsets []uint32) { return s.data, s.offsets }
+
+// PackedStrings is the inverse of Packed. It does not check the offsets.
+func PackedStrings(data []byte, offsets []uint32) Strings {
+	return Strings{data: data, offsets: offsets}
+}
+
 // Len returns the number of values.
 func (s *Strings) Len() int { return max(len(s.offsets)-1, 0) }
 

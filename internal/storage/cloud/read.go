@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"sync/atomic"
 
 	"gocloud.dev/blob"
 
@@ -29,13 +30,23 @@ func (b *bucket) Open(_ context.Context, object storage.Object) (storage.File, e
 	if err != nil {
 		return nil, err
 	}
-	return &remoteFile{b, object, key}, nil
+	return &remoteFile{bucket: b, object: object, key: key}, nil
 }
 
 type remoteFile struct {
 	bucket *bucket
 	object storage.Object
 	key    string
+	// served is the tag of what the first read got, if object has none.
+	served atomic.Pointer[string]
+}
+
+// ETag implements storage.TaggedFile.
+func (f *remoteFile) ETag() string {
+	if served := f.served.Load(); served != nil {
+		return *served
+	}
+	return f.object.Version.ETag
 }
 
 func (*remoteFile) Close() error { return nil }
@@ -78,7 +89,7 @@ func (f *remoteFile) readPart(ctx context.Context, p []byte, offset int64) (err 
 	}
 	status := b.status(err)
 	switch missing := status == http.StatusNotFound; {
-	case missing && f.object.Version.ETag == "":
+	case missing && f.ETag() == "":
 		// It was never seen to exist, so running the query again may not help.
 	case missing, status == http.StatusPreconditionFailed, status == http.StatusRequestedRangeNotSatisfiable,
 		errors.Is(err, errOtherVersion):
@@ -89,7 +100,7 @@ func (f *remoteFile) readPart(ctx context.Context, p []byte, offset int64) (err 
 
 func (f *remoteFile) request(ctx context.Context, p []byte, offset int64) (int, error) {
 	pin := func(as func(any) bool) error {
-		if tag := f.object.Version.ETag; tag != "" {
+		if tag := f.ETag(); tag != "" {
 			f.bucket.Pin(as, tag)
 		}
 		return nil
@@ -100,8 +111,11 @@ func (f *remoteFile) request(ctx context.Context, p []byte, offset int64) (int, 
 	}
 	defer body.Close()
 	// Not every store honours the condition.
-	want, got := f.object.Version.ETag, f.bucket.Served(body)
-	if body.Size() != f.object.Size || want != "" && got != "" && got != want {
+	got := f.bucket.Served(body)
+	if f.object.Version.ETag == "" {
+		f.served.CompareAndSwap(nil, &got)
+	}
+	if want := f.ETag(); body.Size() != f.object.Size || want != "" && got != "" && got != want {
 		return 0, errOtherVersion
 	}
 	return io.ReadFull(body, p)
