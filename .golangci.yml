@@ -302,7 +302,6 @@ linters:
             - github.com/shearwater-sql/shearwater/internal/memory
             - github.com/shearwater-sql/shearwater/internal/parallel
             - github.com/shearwater-sql/shearwater/internal/storage
-            - github.com/shearwater-sql/shearwater/internal/version
         foundations:
           files: ["${base-path}/internal/memory/**", "${base-path}/internal/chars/**", "${base-path}/internal/fault/**", "${base-path}/internal/invariants/**", "${base-path}/internal/parallel/**", "${base-path}/proto/**"]
           list-mode: lax

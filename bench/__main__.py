@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib.metadata import distributions
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bench import (
+    background,
     clients,
     dashboard,
     formats,
@@ -26,13 +28,15 @@ from bench import (
     wire,
     writes,
 )
-from bench.measure import COMPARISONS, MODES, S3_LATENCY_MS, measure
-from bench.peers import LOADED, PEERS
+from bench.measure import COMPARISONS, MODES, S3_LATENCY_MS, Conditions, measure
+from bench.peers import KEEPS_DATA, LOADED, MEMORY_MIB, PEERS
 from bench.queries import DEFAULT_GROUPS, RUNS, all_queries
 
 # These groups have no queries, and write their own reports.
 _USUAL = (dashboard, latency, wire, functions, metadata, output, clients, writes)
-_OTHERS = {module.GROUP: module.run for module in (*_USUAL, formats, growth, limits, speedup)}
+_OTHERS = {
+    module.GROUP: module.run for module in (*_USUAL, background, formats, growth, limits, speedup)
+}
 _DEFAULTS = (*DEFAULT_GROUPS, *(module.GROUP for module in _USUAL))
 
 
@@ -46,6 +50,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--mode", nargs="+", choices=COMPARISONS, default=COMPARISONS, help="default: all")
     add("--peer", nargs="+", choices=PEERS, default=list(PEERS), help="the first is the oracle")
     add("--s3", action="store_true", help=f"read from S3 at {S3_LATENCY_MS} ms; default: selective")
+    add("--memory", type=int, metavar="MIB", help="limit each engine's memory, but for Polars")
+    add("--restart", action="store_true", help="start from the disk cache of an earlier server")
     add("--runs", type=int, help="timed turns after the first; default: 3 to 25, by group")
     add("--scale", type=float, default=1, help="size of the tables; default: %(default)s")
     add("--data", type=Path, default="build/data", help="keeps the tables; default: %(default)s")
@@ -82,14 +88,24 @@ def main() -> int:
         peers += [name for name, peer in LOADED.items() if peer in args.peer]
         modes += [] if "default" in modes else ["default"]
     results = []
-    with _on_s3(args.data) if args.s3 else nullcontext() as store:
+    options: list[str | Path] = []
+    if args.restart:
+        os.environ[KEEPS_DATA] = "1"
+    if args.memory:
+        os.environ[MEMORY_MIB] = str(args.memory)
+        options += ["--memory-limit", f"{args.memory}MiB"]
+    with _on_s3(args.data) if args.s3 else nullcontext() as store, TemporaryDirectory() as cache:
+        options += ["--cache-dir", cache] if args.restart else []
+        conditions = Conditions(store, options, args.restart)
         for query in queries:
             if wanted & {query.group, query.name}:
                 print(f"timing {query.name}", file=sys.stderr)
                 runs = args.runs or RUNS[query.group]
-                results.append(measure(query, peers, modes, runs, store))
+                results.append(measure(query, peers, modes, runs, conditions))
 
     setup = report.describe_setup(args.peer, args.scale)
+    if args.memory:
+        setup["memory limit"] = f"{args.memory} MiB"
     if args.s3:
         setup["storage"] = f"SeaweedFS, with {S3_LATENCY_MS} ms added to each request"
         if "duckdb" in setup:

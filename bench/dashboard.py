@@ -44,7 +44,7 @@ class _Load:
         return statistics.quantiles(self.latencies_ms, n=100, method="inclusive")[percent - 1]
 
 
-class _Mix:
+class Mix:
     """An endless series of queries, the same for every engine."""
 
     def __init__(self, queries: list[Query]) -> None:
@@ -53,13 +53,14 @@ class _Mix:
         self.all = self.selective + self.analytic
 
     def at(self, place: int) -> Query:
+        """Returns the query at a place in the series."""
         draw = random.Random(place)
         return draw.choice(self.analytic if draw.random() < _ANALYTIC_SHARE else self.selective)
 
 
 def run(root: Path, scale: float, _runs: int | None) -> str:
     """Returns the report in Markdown. An error or a wrong answer is raised."""
-    mix = _Mix(all_queries(root, scale))
+    mix = Mix(all_queries(root, scale))
     tables = {name: path for query in mix.all for name, path in query.tables().items()}
     [directory] = {path.parent for path in tables.values()}
     commands = {peer: servers.peer_command(peer, tables) for peer in PEERS}
@@ -82,7 +83,7 @@ def run(root: Path, scale: float, _runs: int | None) -> str:
     return f"### {_CLIENTS} clients\n\n{format_table(header, rows)}"
 
 
-def _load(command: servers.Command, mix: _Mix) -> _Load:
+def _load(command: servers.Command, mix: Mix) -> _Load:
     places, latencies, results = itertools.count(), [], {}
 
     def ask_until(deadline: float, address: str) -> None:
@@ -105,7 +106,7 @@ def _load(command: servers.Command, mix: _Mix) -> _Load:
         return _Load(time.perf_counter() - start, latencies, results)
 
 
-def _compare(name: str, load: _Load, reference: _Load, mix: _Mix) -> None:
+def _compare(name: str, load: _Load, reference: _Load, mix: Mix) -> None:
     for place in load.results.keys() & reference.results.keys():
         query = mix.at(place)
         got, wanted = (

@@ -31,6 +31,7 @@ COMPARISONS = (*MODES, "loaded")
 
 S3_LATENCY_MS = 30
 
+_EARLIER_TURNS = 3
 _CALL = flight.FlightCallOptions(timeout=300)
 
 # A peer is stopped if the machine has less than _LEAST_MEMORY left, or if a turn takes it
@@ -141,13 +142,32 @@ class _Reference:
         return None if may_tie and ties.allows(self.tied_runs, answer.rows) else difference
 
 
+@dataclass(frozen=True)
+class Conditions:
+    """Where the tables are, and how Shearwater is started."""
+
+    s3: S3 | None = None
+    options: Sequence[str | Path] = ()
+    """Given to Shearwater in each mode."""
+    restarts: bool = False
+    """Whether an earlier server has run the query, with other literals and the same options."""
+
+
 def measure(
-    query: Query, peers: Sequence[str], modes: Sequence[str], runs: int, s3: S3 | None = None
+    query: Query,
+    peers: Sequence[str],
+    modes: Sequence[str],
+    runs: int,
+    conditions: Conditions = Conditions(),
 ) -> Result:
     """Runs a first turn and then `runs` more, on servers started for this query alone."""
+    s3 = conditions.s3
     tables, directory = _place(query.tables(), s3)
     commands = {peer: servers.peer_command(peer, tables) for peer in peers}
-    commands |= {mode: servers.shearwater_command(directory, *MODES[mode]) for mode in modes}
+    for mode in modes:
+        commands[mode] = servers.shearwater_command(directory, *MODES[mode], *conditions.options)
+    if conditions.restarts and "default" in modes:
+        _run_earlier(commands["default"], query, range(runs + 1, runs + 1 + _EARLIER_TURNS))
     outcomes = {name: Outcome() for name in commands}
     with ExitStack() as stack:
         engines = []
@@ -170,6 +190,15 @@ def measure(
         for engine in engines:
             _record_footprint(engine, query.sql(runs))
     return Result(query.group, query.name, query.sql(0), outcomes)
+
+
+def _run_earlier(command: servers.Command, query: Query, turns: range) -> None:
+    """Runs some turns on a server that is then killed, once its background work has ended."""
+    with servers.running(command) as server, flight.connect(server.address) as client:
+        for turn in turns:
+            client.do_get(flight.Ticket(query.sql(turn).encode()), _CALL).read_all()
+            # It uses no CPU while it waits for S3.
+            server.await_idle(quiet_ms=4 * S3_LATENCY_MS)
 
 
 def _place(paths: dict[str, Path], s3: S3 | None) -> tuple[Mapping[str, str | Path], str | Path]:

@@ -12,6 +12,7 @@ from bench import ledger, shop, tables, tpc, weblog
 # Timed turns by group: the quicker its queries, the more it takes to steady a median.
 RUNS = {
     "selective": 25,
+    "lookup": 15,
     "sweep": 9,
     "stream": 7,
     "analytic": 9,
@@ -120,6 +121,33 @@ def all_queries(root: Path, scale: float) -> list[Query]:
             ),
         }
     own = [query(group, *entry) for group, entries in texts.items() for entry in entries.items()]
+    hits = partial(weblog.generate, root, scale)
+    own += [
+        Query(
+            "lookup",
+            "lookup-key",
+            sql=lambda turn: f"SELECT * FROM keys WHERE rand_key = {any_row('keys', turn)}",
+            tables=lambda: {"keys": tables.generate("keys", root, scale)},
+        ),
+        Query(
+            "lookup",
+            "lookup-url",
+            sql=lambda turn: (
+                "SELECT site, seen, visitor FROM hits "
+                f"WHERE url = '{weblog.rare_url(root, scale, turn)}'"
+            ),
+            tables=hits,
+        ),
+        Query(
+            "lookup",
+            "lookup-substring",
+            sql=lambda turn: (
+                "SELECT site, seen, visitor FROM hits "
+                f"WHERE url LIKE '%{weblog.rare_url(root, scale, turn)[-8:]}%'"
+            ),
+            tables=hits,
+        ),
+    ]
     own += [
         Query(
             module.GROUP,

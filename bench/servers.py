@@ -22,7 +22,7 @@ SHEARWATER = REPOSITORY / "bin/shearwater"
 Command = Sequence[str | Path]
 
 _START_SECONDS = 60
-_IDLE_MS, _BUSY_SECONDS = 5, 30
+_IDLE_MS, _BUSY_SECONDS = 5, 120
 
 
 class StartError(Exception):
@@ -45,12 +45,12 @@ class Server:
         # This is how Linux numbers the clock that clock_getcpuclockid(3) returns.
         return time.clock_gettime(~self.pid << 3 | 2) * 1000
 
-    def await_idle(self) -> float:
+    def await_idle(self, quiet_ms: float = _IDLE_MS) -> float:
         """Waits for the end of what the server does unasked. Returns the CPU time that it took."""
         start = last = self.cpu_ms()
         deadline = time.monotonic() + _BUSY_SECONDS
         while time.monotonic() < deadline:
-            time.sleep(_IDLE_MS / 1000)
+            time.sleep(quiet_ms / 1000)
             last, before = self.cpu_ms(), last
             if last - before < _IDLE_MS / 4:
                 break
@@ -102,12 +102,19 @@ def peer_command(peer: str, tables: Mapping[str, str | Path]) -> Command:
 def running(command: Command) -> Iterator[Server]:
     """Runs a server for the length of a `with` block, which begins once it listens.
 
+    Unless the command names a disk cache, it has an empty one of its own.
     Its log is then shown, less the line that each query gets.
     """
     with (
         tempfile.TemporaryFile("a+", errors="replace") as log,
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache,
         subprocess.Popen(
-            command, cwd=REPOSITORY, stdout=subprocess.PIPE, stderr=log, text=True
+            command,
+            cwd=REPOSITORY,
+            env=os.environ | {"SHEARWATER_CACHE_DIR": cache},
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
         ) as process,
     ):
         try:

@@ -5,6 +5,7 @@ overflow into plain pages, and no page index.
 """
 
 from datetime import date, timedelta
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,19 @@ def sql(text: str, turn: int) -> str:
 def generate(root: Path, scale: float) -> dict[str, Path]:
     """Returns the table, writing it if it is missing."""
     return {"hits": cached(root / f"{GROUP}-{scale:g}" / "hits", lambda path: _write(path, scale))}
+
+
+def rare_url(root: Path, scale: float, turn: int) -> str:
+    """Returns a URL that one of the files has once, and that ends in eight digits."""
+    urls = _rare_urls(generate(root, scale)["hits"])
+    return str(urls[turn * 7919 % len(urls)].as_py())
+
+
+@cache
+def _rare_urls(table: Path) -> pa.Array:
+    counts = pc.value_counts(pq.read_table(table / "part-3.parquet", columns=["url"])["url"])
+    once = counts.field("values").filter(pc.equal(counts.field("counts"), 1))
+    return once.filter(pc.match_substring_regex(once, r"\d{8}$"))
 
 
 def _scattered(numbers: np.ndarray) -> np.ndarray:

@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,8 +16,8 @@ const (
 	// What the disk cache has of files that are gone is deleted purgeDelay after a listing shows it. A
 	// series of changes thus costs one purge.
 	purgeDelay = time.Second
-	// Tables that have entries there are listed even if no query uses them: every checkInterval if that is
-	// free, and otherwise at every costlyCheckEvery such interval.
+	// Tables that have entries there are listed even if no query uses them: every checkInterval if they are
+	// local and in memory, and at every costlyCheckEvery such interval if they are one or the other.
 	checkInterval, costlyCheckEvery = time.Minute, 60
 )
 
@@ -28,8 +30,10 @@ type purger struct {
 	// latest is the last listing's snapshot, or nil if the table is gone. isDue means that it awaits a purge.
 	latest *Snapshot
 	isDue  bool
-	// purged is the ids of the last snapshot that was given, which tell it from any other.
-	purged *fileIDs
+	// purged is the ids of the last snapshot that was given, which tell it from any other. commits is the
+	// folder's count then. Work that began on an older snapshot may have added entries since.
+	purged  *fileIDs
+	commits int64
 }
 
 // purgeLater schedules a purge, given the outcome of a listing.
@@ -49,7 +53,7 @@ func (t *table) purgeLater(s *Snapshot, err error) {
 	if !p.isDue {
 		time.AfterFunc(purgeDelay, t.purge)
 	}
-	p.latest, p.isDue, p.purged = s, true, ids
+	p.latest, p.isDue, p.purged, p.commits = s, true, ids, t.disk.Commits()
 }
 
 // purge carries out the purge that is due, if any.
@@ -61,6 +65,8 @@ func (t *table) purge() {
 	s, isDue := p.latest, p.isDue
 	p.latest, p.isDue = nil, false
 	p.mu.Unlock()
+	var err error
+	defer fault.Recover(&err) // which logs the defect
 	switch {
 	case !isDue || t.refresh.Background.Err() != nil:
 	case s == nil:
@@ -68,8 +74,23 @@ func (t *table) purge() {
 	case !t.disk.IsEmpty() && !t.retain(s):
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.purged = nil // the next listing or check tries again
+		p.commits = -1 // the next check tries again
 	}
+}
+
+// check lists the table, and purges it if it or its entries have changed.
+func (t *table) check(ctx context.Context) (err error) {
+	defer fault.Recover(&err)
+	p := &t.purger
+	p.mu.Lock()
+	if p.commits != t.disk.Commits() {
+		p.purged = nil
+	}
+	p.mu.Unlock()
+	v, err := t.snapshots.Get(ctx)
+	t.purgeLater(v.snapshot, err)
+	t.purge()
+	return err
 }
 
 // retain deletes the entries that derive from no file of a snapshot, and reports whether it has deleted all.
@@ -110,26 +131,37 @@ func (c *Catalog) checkDiskUntil(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticks.C:
-			c.checkDisk(ctx, count%costlyCheckEvery == 0)
+			c.CheckDisk(ctx, count%costlyCheckEvery == 0)
 		}
 	}
 }
 
-// PurgeDisk deletes at once what the disk cache has of files that have left their tables.
-func (c *Catalog) PurgeDisk(ctx context.Context) { c.checkDisk(ctx, true) }
-
-// checkDisk lists and purges the tables that have entries: all of them, or those that are local and in memory.
-func (c *Catalog) checkDisk(ctx context.Context, all bool) {
+// CheckDisk deletes what the disk cache has of files that have left their tables. Unless costly is set, it
+// lists only those tables for which that is free.
+func (c *Catalog) CheckDisk(ctx context.Context, costly bool) {
+	// A query of a schema or table says what is wrong with it.
 	for _, schema := range c.schemas {
-		if all || !storage.IsURL(schema.root) {
-			_, _ = schema.current(ctx) // a query of that schema says what is wrong
+		if costly || !storage.IsURL(schema.root) {
+			_, _ = schema.current(ctx)
 		}
 		for _, t := range schema.known() {
-			if t.conflict == nil && !t.disk.IsEmpty() && (all || !storage.IsURL(t.path) && t.resident.IsLoaded()) {
-				v, err := t.snapshots.Get(ctx)
-				t.purgeLater(v.snapshot, err)
-				t.purge()
+			isLocal, isLoaded := !storage.IsURL(t.path), t.resident.IsLoaded()
+			if (isLocal && isLoaded || costly && (isLocal || isLoaded)) && t.conflict == nil && !t.disk.IsEmpty() {
+				_ = t.check(ctx)
 			}
 		}
 	}
+}
+
+// TablesOnDisk returns the tables that the user may see and that have anything in the disk cache.
+func (c *Catalog) TablesOnDisk(ctx context.Context) (found []TableName) {
+	for _, schema := range c.SchemaNames(ctx) {
+		tables, _ := c.schemas[schema].current(ctx) // a query of that schema says what is wrong
+		for _, name := range slices.Sorted(maps.Keys(tables)) {
+			if c.isVisible(TableName{schema, name}) && !tables[name].disk.IsEmpty() {
+				found = append(found, TableName{schema, name})
+			}
+		}
+	}
+	return found
 }

@@ -2,7 +2,9 @@ package catalog
 
 import (
 	"github.com/shearwater-sql/shearwater/catalog/evolution"
+	"github.com/shearwater-sql/shearwater/catalog/index"
 	"github.com/shearwater-sql/shearwater/catalog/internal/memo"
+	"github.com/shearwater-sql/shearwater/internal/cache/disk"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 )
@@ -137,4 +139,15 @@ func (f *Footers) RowsOf(file int32) (rows int64) {
 		}
 	}
 	return rows
+}
+
+// Chunk returns a column in one row group of a file, and reports whether an index can have it. The file's footer
+// may be an outline.
+func (f *Footers) Chunk(c *Column, file, rowGroup int32) (_ index.Chunk, indexable bool) {
+	footer := f.footerOrOutline(int(file))
+	if footer == nil || footer.Source == (disk.Source{}) {
+		return index.Chunk{}, false
+	}
+	source := c.mapping.Source(footer, file)
+	return index.Chunk{File: footer, Column: source.Stored, RowGroup: int(rowGroup)}, index.CanHold(source)
 }

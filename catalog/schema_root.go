@@ -132,6 +132,7 @@ func (d *schemaRoot) replace(ctx context.Context, found listing.Root) *schemaTab
 			t.close()
 		}
 		if !paths[t.path] {
+			t.disk.Retire()
 			t.purgeLater(nil, nil)
 		}
 	}

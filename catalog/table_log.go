@@ -33,22 +33,23 @@ var errTwoFormats = fault.Misconfigured.Errorf("one of them may be out of date")
 
 // currentManifest returns the newest version that the table's log of some format describes.
 func (t *table) currentManifest(ctx context.Context, watch storage.Watch, format TableFormat) (*Manifest, error) {
-	began := time.Now()
-	isReplay := t.log == nil || t.format != format
-	if isReplay {
-		open := t.Formats[format]
-		if open == nil {
-			return nil, format.UnsupportedError(t.name, t.path)
-		}
-		t.log, t.format = open(t.path), format
-		t.log.SetMemory(t.logMemory)
-		t.files = nil
-		if t.pinnedVersion != nil {
-			t.log.PinVersion(*t.pinnedVersion)
-		}
+	if t.log != nil && t.format == format {
+		return t.log.Current(ctx, watch)
 	}
+	open := t.Formats[format]
+	if open == nil {
+		return nil, format.UnsupportedError(t.name, t.path)
+	}
+	t.log, t.format = open(t.path), format
+	t.log.SetMemory(t.logMemory)
+	t.files = nil
+	if t.pinnedVersion != nil {
+		t.log.PinVersion(*t.pinnedVersion)
+	}
+	// The disk cache keeps what a whole replay reads, for the next.
+	began := time.Now()
 	manifest, err := t.log.Current(ctx, t.disk.Store(watch, disk.LogBytes))
-	if isReplay && err == nil {
+	if err == nil {
 		t.purgeLog(began)
 	}
 	return manifest, err

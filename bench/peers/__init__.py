@@ -27,9 +27,20 @@ LOADED = {"duckdb-loaded": "duckdb", "clickhouse-loaded": "clickhouse"}
 MANY_CLIENTS = "BENCH_MANY_CLIENTS"
 """Set this variable if queries overlap."""
 
+KEEPS_DATA = "BENCH_KEEPS_DATA"
+"""Set this variable for peers to cache what they read from S3, if they can."""
+
+MEMORY_MIB = "BENCH_MEMORY_MIB"
+"""Set this variable to limit the memory of the peers that have a setting for it."""
+
 PARTITION_KEY = "part"
 PARTITIONED = ("many", "visits")
 """The tables whose folders are named for a value of PARTITION_KEY."""
+
+
+def memory_limit() -> int | None:
+    """Returns the bytes to which a peer is to keep, if any."""
+    return int(os.environ[MEMORY_MIB]) << 20 if MEMORY_MIB in os.environ else None
 
 
 def is_folder(path: str) -> bool:

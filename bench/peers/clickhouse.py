@@ -18,6 +18,7 @@ from bench.peers import (
     Execute,
     bucket_of,
     files_pattern,
+    memory_limit,
     s3_options,
 )
 
@@ -118,6 +119,12 @@ def open_copy(copy: Path) -> Execute:
 def _connect(path: str) -> Any:
     db = chdb.connect(path)
     db.query(f"SET {', '.join(f'{name} = {value}' for name, value in _SETTINGS.items())}")
+    if limit := memory_limit():
+        # Its manual advises spilling at half of the limit.
+        db.query(
+            f"SET max_memory_usage = {limit}, max_bytes_before_external_group_by = {limit // 2}, "
+            f"max_bytes_before_external_sort = {limit // 2}"
+        )
     return db
 
 

@@ -5,7 +5,15 @@ from itertools import chain
 import datafusion
 import pyarrow as pa
 
-from bench.peers import PARTITION_KEY, PARTITIONED, Execute, bucket_of, is_folder, s3_options
+from bench.peers import (
+    PARTITION_KEY,
+    PARTITIONED,
+    Execute,
+    bucket_of,
+    is_folder,
+    memory_limit,
+    s3_options,
+)
 
 
 def open_parquet(tables: dict[str, str]) -> Execute:
@@ -28,6 +36,8 @@ def open_parquet(tables: dict[str, str]) -> Execute:
             bucket, region, key, secret, endpoint=endpoint, allow_http=True
         )
         context.register_object_store("s3://", store, bucket)
+    if limit := memory_limit():
+        context.sql(f"SET datafusion.runtime.memory_limit = '{limit >> 20}M'")
     for kind in ("file_statistics", "list_files", "metadata"):
         context.sql(f"SET datafusion.runtime.{kind}_cache_limit = '1G'")
     for name, path in tables.items():

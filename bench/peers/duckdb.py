@@ -1,13 +1,23 @@
 """DuckDB as a peer, and as the oracle whose answers the others must match."""
 
 import os
+import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import duckdb
 import pyarrow as pa
 
-from bench.peers import MANY_CLIENTS, PARTITIONED, Execute, bucket_of, files_pattern, s3_options
+from bench.peers import (
+    KEEPS_DATA,
+    MANY_CLIENTS,
+    PARTITIONED,
+    Execute,
+    bucket_of,
+    files_pattern,
+    memory_limit,
+    s3_options,
+)
 
 
 def open_parquet(tables: dict[str, str]) -> Execute:
@@ -54,6 +64,9 @@ def open_copy(copy: Path) -> Execute:
 
 def _configured(db: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     db.execute("SET preserve_insertion_order = false")
+    if limit := memory_limit():
+        db.execute(f"SET memory_limit = '{limit}B'")
+        db.execute("SET temp_directory = ?", [f"{tempfile.gettempdir()}/duckdb-{os.getpid()}"])
     # As the oracle it must mean by a query what PostgreSQL does.
     db.execute("SET GLOBAL integer_division = true")
     db.execute("SET GLOBAL default_null_order = 'nulls_last_on_asc_first_on_desc'")
@@ -73,8 +86,8 @@ def _reach_s3(db: duckdb.DuckDBPyConnection) -> None:
         f"CREATE SECRET (TYPE s3, ENDPOINT '{urlsplit(endpoint).netloc}', REGION '{region}', "
         f"KEY_ID '{key}', SECRET '{secret}', URL_STYLE 'path', USE_SSL false)"
     )
-    # Like Shearwater's uncached mode, it keeps metadata and no data.
+    # Like Shearwater's uncached mode, it keeps metadata and no data, unless caches are compared.
     db.execute("SET enable_http_metadata_cache = true")
-    db.execute("SET enable_external_file_cache = false")
+    db.execute(f"SET enable_external_file_cache = {KEEPS_DATA in os.environ}")
     # Each of its threads waits for one request at a time.
     db.execute("SET threads = 16")

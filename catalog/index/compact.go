@@ -16,7 +16,7 @@ import (
 const minMerged = 4
 
 // Retain deletes all that the indexes have of other columns, and of files that are not live. It reports
-// false if one had to be left as it is, for being built or for want of memory.
+// false if one was being built, and so had to be left as it is.
 func (s *Set) Retain(account *memory.Account, columns []types.Field, isLive func(disk.Source) bool) (done bool) {
 	if s == nil {
 		return true
@@ -26,7 +26,7 @@ func (s *Set) Retain(account *memory.Account, columns []types.Field, isLive func
 	for _, x := range s.Built(columns) {
 		kept[x.source] = true
 		if x.writing.TryAcquire(1) {
-			done = x.compact(account, isLive) && done
+			x.compact(account, isLive)
 			x.writing.Release(1)
 		} else {
 			done = false
@@ -40,37 +40,38 @@ func (s *Set) Retain(account *memory.Account, columns []types.Field, isLive func
 
 // compact merges small packs. Unless isLive is nil, it also rewrites those that have members of a file that
 // is not live. The caller holds writing.
-func (x *Index) compact(account *memory.Account, isLive func(disk.Source) bool) (done bool) {
+func (x *Index) compact(account *memory.Account, isLive func(disk.Source) bool) {
+	isStale := func(p *pack) bool {
+		return isLive != nil && slices.ContainsFunc(p.members, func(m member) bool { return !isLive(m.file) })
+	}
 	v := x.View()
 	if v == nil {
-		return false
-	}
-	isKept := func(m *member) bool {
-		return slices.ContainsFunc(v.runs[m.chunkID], func(r run) bool { return r.member == m }) &&
-			(isLive == nil || isLive(m.file))
-	}
-	chosen := smallPacks(v.packs, packBytes(account, 1))
-	var stale []disk.Name
-	for _, p := range v.packs {
-		for i := 0; isLive != nil && i < len(p.members); i++ {
-			if !isLive(p.members[i].file) {
-				stale = append(stale, p.name)
-				if !slices.Contains(chosen, p) {
-					chosen = append(chosen, p)
-				}
-				break
+		// Memory has room for one pack at a time at most, which cannot tell what is worth keeping.
+		for _, name := range x.packNames() {
+			if p := x.openPack(name); p != nil && isStale(p) {
+				x.set.folder.Remove(name)
 			}
 		}
+		return
 	}
-	if err := x.rewrite(account, chosen, isKept); err != nil {
+	chosen := smallPacks(v.packs, packBytes(account, 1))
+	for _, p := range v.packs {
+		if isStale(p) && !slices.Contains(chosen, p) {
+			chosen = append(chosen, p)
+		}
+	}
+	err := x.rewrite(account, chosen, func(m *member) bool {
+		return slices.ContainsFunc(v.runs[m.chunkID], func(r run) bool { return r.member == m }) &&
+			(isLive == nil || isLive(m.file))
+	})
+	if err != nil {
 		slog.Debug("cannot compact an index", "error", err)
-		x.set.folder.Remove(stale...)
-		return true
 	}
 	for _, p := range chosen {
-		x.set.folder.Remove(p.name)
+		if err == nil || isStale(p) {
+			x.set.folder.Remove(p.name)
+		}
 	}
-	return true
 }
 
 // smallPacks returns the packs to merge into one. None is much larger than the rest together, so that

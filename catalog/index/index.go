@@ -20,6 +20,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -66,6 +67,8 @@ const (
 	// It is dropped once it has been of little use to usesToDrop queries in a row. Building it again then
 	// takes backoffFactor times as many wants as last time.
 	usesToDrop, backoffFactor = 32, 32
+	// A build that fails is tried again after a delay within these.
+	minRetryDelay, maxRetryDelay = 5 * time.Second, time.Hour
 )
 
 // A Set is the indexes of one table. It is safe for concurrent use. A nil Set has none.
@@ -156,6 +159,8 @@ type Index struct {
 	lastWantedBy       cache.QueryID
 	usage              Usage
 	uselessInARow      int
+	retryAt            time.Time
+	retryDelay         time.Duration
 }
 
 // Usage is what an index has done since the server started.
@@ -181,7 +186,18 @@ func (x *Index) Want(query cache.QueryID) bool {
 	if x.lastWantedBy != query {
 		x.wants, x.lastWantedBy = x.wants+1, query
 	}
-	return exists || x.wants >= x.wantsNeeded
+	return (exists || x.wants >= x.wantsNeeded) && time.Now().After(x.retryAt)
+}
+
+// RecordBuild notes how a build that queries wanted has ended. Each failure in a row doubles the wait for the next.
+func (x *Index) RecordBuild(succeeded bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.retryDelay = min(max(2*x.retryDelay, minRetryDelay), maxRetryDelay)
+	if succeeded {
+		x.retryDelay = 0
+	}
+	x.retryAt = time.Now().Add(x.retryDelay)
 }
 
 // RecordUse counts a scan that consulted the index, and drops an index that does not pay for itself.

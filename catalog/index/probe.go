@@ -16,14 +16,15 @@ import (
 const maxSoughtValues, bytesPerSoughtValue = 256, 16 << 10
 
 // A Probe is one search of an index's filters. It reads a pack when it is first asked about one of its
-// zones. It is safe for concurrent use.
+// zones. It is safe for concurrent use. What it keeps is charged to an account until that is closed.
 type Probe struct {
 	view    *View
 	account *memory.Account
 	hashes  []uint64
 
 	mu sync.Mutex
-	// hits has, for each pack that has been read, whether each zone may hold what is sought.
+	// hits has, for each pack that has been read, whether each zone may hold what is sought. It is empty
+	// for one that could not be.
 	hits [][]bool
 }
 
@@ -62,9 +63,12 @@ func (p *Probe) MayHold(c Chunk, start, end int64) bool {
 		if r.end <= start || end <= r.start {
 			continue
 		}
-		hits, row := p.hitsIn(r.pack)[r.firstZone:], r.start
+		hits, row := p.hitsIn(r.pack), r.start
+		if len(hits) == 0 {
+			return true
+		}
 		for i, z := range p.view.zonesOf(r) {
-			if hits[i] && row < end && start < row+int64(z.rows) {
+			if hits[int(r.firstZone)+i] && row < end && start < row+int64(z.rows) {
 				return true
 			}
 			row += int64(z.rows)
@@ -98,11 +102,12 @@ func (p *Probe) hitsIn(pack int32) []bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.hits[pack] == nil {
-		hits := make([]bool, len(p.view.packs[pack].zones))
-		if !p.search(p.view.packs[pack], hits) {
-			vector.Fill(hits, true)
+		p.hits[pack] = []bool{}
+		if in := p.view.packs[pack]; p.account.ReserveOptional(int64(len(in.zones))) {
+			if hits := make([]bool, len(in.zones)); p.search(in, hits) {
+				p.hits[pack] = hits
+			}
 		}
-		p.hits[pack] = hits
 	}
 	return p.hits[pack]
 }

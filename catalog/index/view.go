@@ -70,7 +70,7 @@ func (x *Index) loadView(names []disk.Name, old *View) *View {
 		if p == nil {
 			continue
 		}
-		if !v.memory.TryAdd(p.footprint() + runBytes*int64(len(p.members))) {
+		if !v.memory.TryAddIndex(p.footprint() + runBytes*int64(len(p.members))) {
 			v.memory.Close()
 			v.packs = nil
 			return v

@@ -23,6 +23,8 @@ import (
 const (
 	// All entries together keep to usualPercent of the budget.
 	usualPercent = 50
+	// An index spares far more footers than it takes room from, so those may bring them up to indexPercent.
+	indexPercent = 65
 	// One may take up to maxPercent for what it cannot do without.
 	maxPercent = 80
 )
@@ -183,12 +185,17 @@ func (p *Part) Add(bytes int64) error {
 }
 
 // TryAdd is Add for what can be read again each time that it is needed. It reports whether there was room.
-func (p *Part) TryAdd(bytes int64) bool {
+func (p *Part) TryAdd(bytes int64) bool { return p.tryAdd(bytes, usualPercent) }
+
+// TryAddIndex is TryAdd for an index, for which footers leave some room.
+func (p *Part) TryAddIndex(bytes int64) bool { return p.tryAdd(bytes, indexPercent) }
+
+func (p *Part) tryAdd(bytes, percent int64) bool {
 	if p == nil {
 		return true
 	}
 	e, s := p.entry, p.entry.set
-	room := s.share(usualPercent) - bytes
+	room := s.share(percent) - bytes
 	if p.bytes.Load() < 0 || e.update(0, 0) > room {
 		return false
 	}

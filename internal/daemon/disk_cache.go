@@ -41,7 +41,7 @@ func openDiskCache(ctx context.Context, settings config.Engine, tables catalog.C
 	var opened *disk.Cache
 	dir, err := filepath.Abs(string(settings.CacheDir))
 	if err == nil {
-		err = checkApart(dir, tables)
+		err = checkApart(disk.Root(dir), tables)
 	}
 	if err == nil {
 		opened, err = disk.Open(ctx, disk.Config{Dir: dir, Size: settings.DiskCacheSize.Bytes, Memory: tables.Memory})

@@ -32,10 +32,11 @@ const workerBytes = 24 << 20
 var allCores = runtime.GOMAXPROCS(0)
 
 // UseCores returns how many cores queries may use, given the setting, and sets GOMAXPROCS to one more.
-// Without a spare thread, Go polls the network only every 10 ms while queries compute.
+// Without a spare thread, Go polls the network only every 10 ms while queries compute. Workers beyond the
+// machine's cores share threads, since the system would only switch between more.
 func UseCores(threads uint) int {
 	cores := cmp.Or(int(threads), allCores)
-	runtime.GOMAXPROCS(cores + 1)
+	runtime.GOMAXPROCS(min(cores, allCores) + 1)
 	return cores
 }
 

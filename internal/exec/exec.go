@@ -16,6 +16,7 @@ import (
 	"github.com/shearwater-sql/shearwater/catalog/resident"
 	"github.com/shearwater-sql/shearwater/catalog/system"
 	"github.com/shearwater-sql/shearwater/internal/cache"
+	"github.com/shearwater-sql/shearwater/internal/exec/indexer"
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/exec/scan"
 	"github.com/shearwater-sql/shearwater/internal/exec/spill"
@@ -174,7 +175,7 @@ func (e *Engine) Run(ctx context.Context, statement *plan.Statement, virtual *sy
 func (e *Engine) BuildIndex(ctx context.Context, statement *plan.Statement) error {
 	node := statement.Root.(*plan.BuildIndex)
 	err := e.execute(ctx, statement, func(b *builder) error {
-		return warm.BuildIndexes(b.query, b.prefetch, node.Table, node.Column)
+		return indexer.Build(b.query, b.prefetch, node.Table, node.Column)
 	})
 	return scan.RefreshOnFailure(node.Table, err)
 }

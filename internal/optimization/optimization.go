@@ -165,6 +165,8 @@ const (
 	PartitionedAggregation Optimization = "partitioned-aggregation"
 	// PassThroughAggregation partitions rows without grouping them first, while that reduces little.
 	PassThroughAggregation Optimization = "pass-through-aggregation"
+	// RunSpilling writes partitioned rows to disk as they are, if grouping them first would reduce them little.
+	RunSpilling Optimization = "run-spilling"
 	// ArrayAggregation uses a small integer key as the number of its group.
 	ArrayAggregation Optimization = "array-aggregation"
 	// GroupPresizing grows a table once, to its estimated number of groups.
@@ -272,7 +274,7 @@ var All = []Optimization{
 
 	// The hash aggregate's.
 	LookupMerge, PartitionedAggregation, PassThroughAggregation, ArrayAggregation, GroupPresizing, GroupClustering,
-	GroupingSetRollup, SharedAggregates, CaseAsFilter, DistinctOnlyAggregation,
+	RunSpilling, GroupingSetRollup, SharedAggregates, CaseAsFilter, DistinctOnlyAggregation,
 
 	// The sort's and the window's.
 	RadixSort, DisjointRuns, TopNThreshold, StreamingRowNumber, StreamingWindow, WindowPrefixScan, WindowSegmentTree,

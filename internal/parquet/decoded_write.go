@@ -9,14 +9,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/memory"
 )
 
-// minDecodedBytes is the uncompressed size below which a chunk is decoded as quickly as an entry is opened.
-// Tests lower it.
-var minDecodedBytes int64 = 32 << 10
-
-// DecodeEveryChunk has even the smallest chunks kept decoded. It is for tests, which call it before any other use
-// of the package.
-func DecodeEveryChunk() { minDecodedBytes = 0 }
-
 // errSplitRows means that a row of a list spans pages, which no index can describe.
 var errSplitRows = errors.New("a page begins within a row")
 
@@ -36,7 +28,7 @@ func (f *File) BytesToKeep(rowGroup int, c *Column) (bytes int64) {
 }
 
 func (f *File) lacksDecoded(rowGroup int, leaf *Column) bool {
-	return f.RowGroups[rowGroup].Rows > 0 && f.UncompressedBytes(rowGroup, leaf) >= minDecodedBytes &&
+	return f.RowGroups[rowGroup].Rows > 0 && f.disk().IsWorthAnEntry(f.UncompressedBytes(rowGroup, leaf)) &&
 		!f.IsDecoded(rowGroup, leaf) && !f.cache.Data().HasMissed(f.key(undecodableChunk, rowGroup, leaf), 0)
 }
 

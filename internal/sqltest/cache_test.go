@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/shearwater-sql/shearwater/internal/optimization"
 	pt "github.com/shearwater-sql/shearwater/internal/parquet/parquettest"
 )
 
@@ -59,7 +60,7 @@ func TestOneQueryCachesNothingHoweverOftenItReads(t *testing.T) {
 	}
 }
 
-func TestZoneMapsAreLearnedWhereThereIsNoPageIndex(t *testing.T) {
+func TestZoneMapsAreBuiltWhereThereIsNoPageIndex(t *testing.T) {
 	const rows, batch = 20_000, 500
 	unlessGap := func(row int, value any) any {
 		if row/batch == 7 || row%11 == 0 {
@@ -91,27 +92,20 @@ func TestZoneMapsAreLearnedWhereThereIsNoPageIndex(t *testing.T) {
 		"long > '" + strings.Repeat("0", 298) + "5'": rows / batch,
 	} {
 		sql := "SELECT id FROM t WHERE " + filter
-		want, db := Open(t, dir, Settings{NoPruning: true}).Rows(sql), Open(t, dir, Settings{Workers: 2, BatchRows: batch, CacheBytes: 64 << 20})
+		want, db := Open(t, dir, Settings{NoPruning: true}).Rows(sql), Open(t, dir, Settings{
+			Workers: 2, BatchRows: batch, CacheBytes: 64 << 20, OnDisk: true, Disabled: optimization.Disabled{optimization.ValueIndexes, optimization.NgramIndexes},
+		})
+		for _, column := range []string{"id", "shuffled", "name", "long", "f"} {
+			db.Rows("CALL index('t', '" + column + "')")
+		}
 		for run := range 3 {
 			if got := db.Rows(sql); !slices.Equal(got, want) || len(want) == 0 && !strings.HasPrefix(filter, "shuffled") {
 				t.Errorf("%.40s: run %d gave %d rows, want %d", filter, run, len(got), len(want))
 			}
 		}
-		if skipped := db.Analyze(sql).Skipped.PageIndex.Rows; skipped != rows-zonesRead*batch {
+		if skipped := db.Analyze(sql).Skipped.ZoneMaps.Rows; skipped != rows-zonesRead*batch {
 			t.Errorf("%.40s: skipped %d rows, want %d", filter, skipped, rows-zonesRead*batch)
 		}
-	}
-}
-
-func TestAScanThatStopsEarlyLearnsNothing(t *testing.T) {
-	dir := t.TempDir()
-	pt.Write(t, filepath.Join(dir, "t.parquet"), pt.Options{}, series(t, "id", int64Type, 1000, rowNumber))
-	db := Open(t, dir, Settings{BatchRows: 10, CacheBytes: 1 << 20})
-	for range 3 {
-		db.Rows("SELECT id FROM t WHERE id > 50 LIMIT 1")
-	}
-	if got := db.Rows("SELECT id FROM t WHERE id = 900"); !slices.Equal(got, []string{"900"}) {
-		t.Errorf("got %q", got)
 	}
 }
 

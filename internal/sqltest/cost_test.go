@@ -96,14 +96,18 @@ func TestCachedQueriesClaimTheSameAndReadNothing(t *testing.T) {
 	}
 }
 
+// The client is slow, so that in both runs all the rows are in flight that can be.
 func TestTenTimesTheDataStreamsInTheSameMemory(t *testing.T) {
-	dir := sizedTable(t, 40)
+	dir := sizedTable(t, 80)
 	peak := func(partitions int) int64 {
 		db := Open(t, dir, Settings{})
-		must(t, db.Stream(t.Context(), fmt.Sprint("SELECT * FROM t WHERE k < ", partitions), discard))
+		must(t, db.Stream(t.Context(), fmt.Sprint("SELECT * FROM t WHERE k < ", partitions), func(arrow.RecordBatch) error {
+			time.Sleep(10 * time.Millisecond)
+			return nil
+		}))
 		return db.Budget.Peak()
 	}
-	if small, large := peak(4), peak(40); large > small+small/10 {
+	if small, large := peak(8), peak(80); large > small+small/10 {
 		t.Errorf("the peak grew from %d to %d bytes", small, large)
 	}
 }

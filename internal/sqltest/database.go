@@ -47,6 +47,9 @@ type Settings struct {
 	DiskDir   string
 	DiskBytes int64
 	OnDisk    bool
+	// Remote has the files read as if they were in an object store, with BackgroundRequests if that is positive.
+	Remote             bool
+	BackgroundRequests int
 	// MetadataBytes, if positive, is a budget of the catalog's own.
 	MetadataBytes int64
 	// Disabled are switched off. NoPruning is short for optimization.Pruning among them.
@@ -88,12 +91,20 @@ type Database struct {
 	cache    *cache.Cache
 }
 
+// A remoteStore has local files, and says that they are remote.
+type remoteStore struct{ storage.Local }
+
+func (remoteStore) IsRemote(storage.Object) bool { return true }
+
 // Open serves the tables that are in dir now.
 func Open(t testing.TB, dir string, s Settings) *Database {
 	t.Helper()
 	db := &Database{
 		Store:  &storagetest.Counting{Store: storage.Local{}},
 		Budget: memory.NewBudget(cmp.Or(s.MemoryLimit, 1<<30)), t: t,
+	}
+	if s.Remote {
+		db.Store.Store = remoteStore{}
 	}
 	if s.CacheBytes > 0 {
 		db.cache = cache.New(db.Budget, s.CacheBytes)
@@ -108,7 +119,7 @@ func Open(t testing.TB, dir string, s Settings) *Database {
 			NoSystemSchema: true, Compact: s.Compact, AfterPlanning: s.AfterPlanning,
 		},
 		Memory: db.Budget, Workers: max(s.Workers, 1), BatchRows: s.BatchRows, SpillBytes: s.SpillBytes,
-		WarmCache: s.Warm, BackgroundRequests: math.MaxInt32,
+		WarmCache: s.Warm, BackgroundRequests: cmp.Or(s.BackgroundRequests, math.MaxInt32),
 	}
 	// No test has an Iceberg table, and some have files that would be taken for its metadata.
 	config.Catalog.Formats = map[catalog.TableFormat]func(string) catalog.TableLog{
@@ -122,7 +133,9 @@ func Open(t testing.TB, dir string, s Settings) *Database {
 	}
 	var err error
 	if s.DiskDir != "" {
-		config.Catalog.Disk, err = disk.Open(t.Context(), disk.Config{Dir: s.DiskDir, Size: s.DiskBytes, Memory: db.Budget})
+		config.Catalog.Disk, err = disk.Open(t.Context(), disk.Config{
+			Dir: s.DiskDir, Size: s.DiskBytes, Memory: db.Budget, KeepsTiny: true,
+		})
 		must(t, err)
 	}
 	if s.Writable {

@@ -13,7 +13,7 @@ func Matrix() []Settings {
 		{},
 		{NoPruning: true, Workers: 4},
 		{BatchRows: 2, Workers: 4, CacheBytes: 1 << 20, Warm: true},
-		{BatchRows: 1, Workers: 2, CacheBytes: 2 << 10, Warm: true},
+		{BatchRows: 1, Workers: 2, CacheBytes: 2 << 10, Warm: true, OnDisk: true},
 		{BatchRows: 1, NoPruning: true, SpillBytes: 1},
 		{BatchRows: 3, Workers: 3, SpillBytes: 1},
 		{BatchRows: 3, Workers: 3, SpillBytes: 1, Disabled: optimization.All},
@@ -31,10 +31,13 @@ func without(disabled ...optimization.Optimization) Settings {
 var testedDirectly = []optimization.Optimization{
 	// They need many batches of groups: hashagg's TestEachWayOfMerging and the tests after it.
 	optimization.PartitionedAggregation, optimization.PassThroughAggregation, optimization.ArrayAggregation,
+	optimization.RunSpilling,
 	// They need more rows than a batch: this package's TestColumnDictionariesGiveTheSameAnswers.
 	optimization.DictionaryCodes, optimization.Memoization,
 	// It needs a full cache: this package's TestTextIsCompressedWhenTheCacheIsFull.
 	optimization.TextCompression,
+	// They need a disk cache: this package's TestEachPruningLayerHasASwitch and TestTheDiskCacheHasSwitches.
+	optimization.ZoneMapIndexes, optimization.ValueIndexes, optimization.NgramIndexes, optimization.DecodedColumns,
 	// It needs a remote store: this package's TestRemoteFilesGiveTheSameAnswers.
 	optimization.Prefetching,
 	// It needs a build side of 64 batches: join's TestShardedIndex.

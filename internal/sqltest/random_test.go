@@ -93,12 +93,16 @@ const (
 	dictionaries = "dictionaries"
 	threshold    = "threshold"
 	metadata     = "metadata"
+	zoneMaps     = "zone maps"
+	valueIndexes = "value indexes"
+	ngramIndexes = "n-gram indexes"
 )
 
 func layersUsed(f explain.ScanStats) (layers []string) {
 	for layer, skipped := range map[string]scan.Skipped{
 		partitions: f.Skipped.Partitions, statistics: f.Skipped.Statistics, bloomFilters: f.Skipped.BloomFilters, pageIndex: f.Skipped.PageIndex,
 		dictionaries: f.Skipped.Dictionaries, threshold: f.Skipped.TopN, metadata: {RowGroups: f.FromMetadata},
+		zoneMaps: f.Skipped.ZoneMaps, valueIndexes: f.Skipped.ValueIndexes, ngramIndexes: f.Skipped.NgramIndexes,
 	} {
 		if skipped != (scan.Skipped{}) {
 			layers = append(layers, layer)

@@ -13,13 +13,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/exec/scan"
 	"github.com/shearwater-sql/shearwater/internal/optimization"
 	pt "github.com/shearwater-sql/shearwater/internal/parquet/parquettest"
-	"github.com/shearwater-sql/shearwater/internal/storage"
 )
-
-// remoteStore is the local file system, claiming to be an object store.
-type remoteStore struct{ storage.Local }
-
-func (remoteStore) IsRemote(storage.Object) bool { return true }
 
 // switchTables returns a folder with the table t of sizedTable, and others that each suit some fast paths.
 func switchTables(t *testing.T) string {
@@ -63,19 +57,21 @@ func TestEachPruningLayerHasASwitch(t *testing.T) {
 			"SELECT x FROM t WHERE id = 5", func(l scan.Layers) int64 { return l.PageIndex.Rows }},
 		optimization.DictionaryPruning: {
 			"SELECT * FROM coded WHERE even = 7", func(l scan.Layers) int64 { return l.Dictionaries.RowGroups }},
-		optimization.LearnedZoneMaps: {
-			"SELECT small FROM unindexed WHERE id = 5", func(l scan.Layers) int64 { return l.PageIndex.Rows }},
+		optimization.ZoneMapIndexes: {
+			"SELECT small FROM unindexed WHERE id = 5", func(l scan.Layers) int64 { return l.ZoneMaps.Rows }},
+		optimization.ValueIndexes: {
+			"SELECT small FROM unindexed WHERE shuffled = 6", func(l scan.Layers) int64 { return l.ValueIndexes.Rows }},
 		optimization.TopNPruning: {
 			"SELECT id FROM indexed ORDER BY id DESC LIMIT 3", func(l scan.Layers) int64 { return l.TopN.Rows }},
 	} {
 		var want []string
 		for _, disabled := range []optimization.Disabled{nil, {o}, {optimization.Pruning}} {
 			settings := Settings{Disabled: disabled}
-			if o == optimization.LearnedZoneMaps {
-				settings.CacheBytes = 64 << 20
+			if o == optimization.ZoneMapIndexes || o == optimization.ValueIndexes {
+				settings.CacheBytes, settings.Warm, settings.OnDisk = 64<<20, true, true
 			}
 			db := Open(t, dir, settings)
-			db.Rows(test.sql) // zone maps are built by the second query
+			db.Rows(test.sql) // indexes are built after the second query
 			got := db.Rows(test.sql)
 			if disabled == nil {
 				want = got
@@ -156,8 +152,8 @@ func TestRemoteFilesGiveTheSameAnswers(t *testing.T) {
 		matrix = append(matrix, Settings{Disabled: optimization.Disabled{o}})
 	}
 	for _, settings := range matrix {
+		settings.Remote = true
 		remote := Open(t, dir, settings)
-		remote.Store.Store = remoteStore{}
 		for _, sql := range []string{
 			"SELECT * FROM t WHERE k = 1 AND id = 25000",
 			"SELECT * FROM t WHERE x = 7 ORDER BY id DESC, k LIMIT 3",

@@ -77,7 +77,7 @@ func binaryValues(values ...[]byte) string {
 }
 
 func query(sql string) string {
-	if regexp.MustCompile(`^(SELECT|WITH|CREATE) `).MatchString(sql) {
+	if regexp.MustCompile(`^(SELECT|WITH|CREATE|CALL) `).MatchString(sql) {
 		return sql
 	}
 	return "SELECT x FROM t WHERE " + sql

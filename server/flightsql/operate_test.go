@@ -154,7 +154,7 @@ func TestEachStatementIsRecordedOnce(t *testing.T) {
 func TestMistakesWithSystemQueries(t *testing.T) {
 	f := start(t)
 	for sql, mention := range map[string]string{
-		"CALL cancel()": "id of one query", "CALL cancel(7)": "id of one query", "CALL cancel('0123')": "no query", "SELECT * FROM system.query": "only queries",
+		"CALL cancel()": "id of one query", "CALL cancel(7)": "id of one query", "CALL cancel('0123')": "no query", "SELECT * FROM system.query": "only indexes and queries",
 		"SELECT id FROM system.queries" + strings.Repeat(" UNION ALL SELECT id FROM system.queries", 10): "more than 10",
 	} {
 		if _, _, err := f.get([]byte(sql)); err == nil || !strings.Contains(err.Error(), mention) {

@@ -50,6 +50,7 @@ func start(o options, dir, lake string, tokens map[string]auth.Token) (*process,
 		"dir": lake, "writable": true, "temp-dir": p.tempDir, "memory-limit": fmt.Sprint(o.memoryMiB, "MiB"),
 		"listen": "127.0.0.1:0", "monitor-listen": "127.0.0.1:0", "pprof": true, "log-format": "json",
 		"stall-timeout": stallTimeout.String(), "max-queued": maxQueued, "threads": o.threads,
+		"cache-dir": filepath.Join(dir, "cache"),
 	}
 	if tokens != nil {
 		config["tokens"] = tokens

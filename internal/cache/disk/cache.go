@@ -51,6 +51,8 @@ type Config struct {
 	Size int64
 	// Memory is charged for the list of entries, and for bytes that wait to be written.
 	Memory *memory.Account
+	// KeepsTiny makes anything worth an entry. It is for tests.
+	KeepsTiny bool
 }
 
 // A Cache is safe for concurrent use. A nil Cache remembers nothing.
@@ -59,6 +61,7 @@ type Cache struct {
 	size       int64
 	memory     *memory.Account
 	maxEntries int
+	keepsTiny  bool
 	behind     writeBehind
 
 	hits, misses atomic.Uint64
@@ -70,19 +73,26 @@ type Cache struct {
 	folders        map[string]*Folder // by name
 	capacity, used int64
 	entries        int
+	// No entry ranks below lowestRank. While the cache is full, that spares most searches for one to evict.
+	lowestRank int64
 }
+
+// Root returns the folder that a cache makes in a Config's Dir.
+func Root(dir string) string { return filepath.Join(dir, "cache-entries") }
 
 // Open returns the cache in a folder, which it keeps tidy until ctx ends. It fails if the folder
 // cannot be made, or is another account's.
 func Open(ctx context.Context, config Config) (*Cache, error) {
 	c := &Cache{
-		root: filepath.Join(config.Dir, "tables"), size: config.Size, memory: config.Memory.Child(),
+		root: Root(config.Dir), size: config.Size, memory: config.Memory.Child(),
 		maxEntries: int(min(config.Memory.Limit()/memoryDivisor/entryMemory, math.MaxInt32)),
+		keepsTiny:  config.KeepsTiny,
 		folders:    map[string]*Folder{},
 	}
 	if err := c.makeRoot(); err != nil {
 		return nil, err
 	}
+	salt() // an upgrade may replace the program's file later
 	c.setCapacity()
 	go c.tidyUntil(ctx)
 	return c, nil

@@ -34,7 +34,7 @@ const (
 	tempPrefix = "writing-"
 )
 
-func seedOf(name Name, id uint64) uint64 { return xxh3.HashSeed(append(name.bytes(), salt...), id) }
+func seedOf(name Name, id uint64) uint64 { return xxh3.HashSeed(append(name.bytes(), salt()...), id) }
 
 func checksum(record []byte, seed uint64, offset int64) uint64 {
 	return xxh3.HashSeed(record, seed+uint64(offset))
@@ -152,9 +152,8 @@ func (f *Folder) Create(name Name, priority Priority, bytes int64) (*Writer, err
 	if f == nil {
 		return nil, ErrNoRoom
 	}
-	f.listed.Do(f.list)
 	c := f.cache
-	if c.isPaused() {
+	if f.served() == "" || c.isPaused() {
 		return nil, errCannotWrite
 	}
 	if !c.makeRoom(onDisk(bytes), priority.mayEvictBefore()) {
@@ -183,10 +182,7 @@ func (f *Folder) make() error {
 	if err := os.MkdirAll(f.path, 0o700); err != nil {
 		return err
 	}
-	unlock := f.lock()
-	location := f.location
-	unlock()
-	return os.WriteFile(filepath.Join(f.path, locationFile), []byte(location), 0o600)
+	return os.WriteFile(filepath.Join(f.path, locationFile), []byte(f.served()), 0o600)
 }
 
 // Append adds a record, and returns its offset. Commit reports any failure.
@@ -219,6 +215,7 @@ func (w *Writer) Commit(contents []byte) error {
 	unlock := f.lock()
 	f.add(&entry{Name: w.name, bytes: onDisk(w.size), rank: rank.UnixNano(), touched: now.UnixNano()})
 	unlock()
+	f.commits.Add(1)
 	f.cache.trim()
 	return nil
 }

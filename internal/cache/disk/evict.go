@@ -61,8 +61,13 @@ func (f *Folder) Room(priority Priority) int64 {
 		return 0
 	}
 	defer f.lock()()
-	room := f.cache.capacity - f.cache.used
-	for _, victim := range f.cache.rankedBefore(priority.mayEvictBefore()) {
+	c := f.cache
+	victims := c.rankedBefore(priority.mayEvictBefore())
+	if c.entries-len(victims) >= c.maxEntries {
+		return 0
+	}
+	room := c.capacity - c.used
+	for _, victim := range victims {
 		room += victim.bytes
 	}
 	return room
@@ -70,10 +75,10 @@ func (f *Folder) Room(priority Priority) int64 {
 
 // HasRoom reports whether Room is at least some bytes, and is quick while the cache is not full.
 func (f *Folder) HasRoom(priority Priority, bytes int64) bool {
-	unlock := f.lock()
-	isFree := f.cache.capacity-f.cache.used >= bytes
+	c, unlock := f.cache, f.lock()
+	isFree := c.capacity-c.used >= bytes && c.entries < c.maxEntries
 	unlock()
-	return isFree && !f.cache.isPaused() || f.Room(priority) >= bytes
+	return isFree && !c.isPaused() || f.Room(priority) >= bytes
 }
 
 type victim struct {
@@ -83,9 +88,14 @@ type victim struct {
 
 // rankedBefore returns the entries below a rank. The caller holds mu.
 func (c *Cache) rankedBefore(rank int64) (victims []victim) {
+	if rank <= c.lowestRank {
+		return nil
+	}
+	c.lowestRank = math.MaxInt64
 	for _, f := range c.folders {
 		for _, entries := range f.entries {
 			for _, e := range entries {
+				c.lowestRank = min(c.lowestRank, e.rank)
 				if e.rank < rank {
 					victims = append(victims, victim{e, f})
 				}

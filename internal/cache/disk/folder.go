@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,9 @@ type Folder struct {
 	path  string
 	// listed has the folder's files listed, the first time that anything is asked of it.
 	listed sync.Once
+	// relistAt is when listing them again will have been paid for, in nanoseconds since 1970.
+	relistAt atomic.Int64
+	commits  atomic.Int64
 
 	// The cache's mu guards these. Location is the table's, if this process serves it.
 	location string
@@ -59,6 +63,24 @@ func (c *Cache) folderNamed(name string) *Folder {
 	return c.folders[name]
 }
 
+// served returns the table's location, or "" if this process does not serve it.
+func (f *Folder) served() string {
+	defer f.lock()()
+	return f.location
+}
+
+// Retire says that the table is gone. The folder takes no more entries, unless Cache.Folder returns it again.
+func (f *Folder) Retire() {
+	if f != nil {
+		f.cache.mu.Lock()
+		defer f.cache.mu.Unlock()
+		f.location = ""
+	}
+}
+
+// Commits returns how many entries this process has added to the folder.
+func (f *Folder) Commits() int64 { return f.commits.Load() }
+
 // lock locks the cache, once the folder has been listed.
 func (f *Folder) lock() (unlock func()) {
 	f.listed.Do(f.list)
@@ -82,6 +104,7 @@ func (f *Folder) add(e *entry) {
 	f.entries[e.family()] = slices.Insert(entries, at, e)
 	f.cache.used += e.bytes
 	f.cache.entries++
+	f.cache.lowestRank = min(f.cache.lowestRank, e.rank)
 	f.cache.memory.Overdraw(entryMemory)
 }
 
@@ -118,6 +141,12 @@ func (f *Folder) HasPath(path string) bool {
 	id := IDOf(path)
 	defer f.lock()()
 	return f.entries[family{FileBytes, id}] != nil
+}
+
+// IsWorthAnEntry reports whether decoding some bytes takes longer than opening an entry does.
+func (f *Folder) IsWorthAnEntry(bytes int64) bool {
+	const minBytes = 32 << 10
+	return f != nil && (bytes >= minBytes || f.cache.keepsTiny)
 }
 
 // IsEmpty reports whether the folder has no entries.

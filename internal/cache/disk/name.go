@@ -3,31 +3,41 @@ package disk
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
-	"runtime/debug"
-	"unicode"
+	"io"
+	"os"
+	"sync"
 
 	"github.com/shearwater-sql/shearwater/internal/storage"
-	"github.com/shearwater-sql/shearwater/internal/version"
 )
 
-// salt makes every other build's entries misses. It may store them differently, or read a file or fold a
-// letter differently.
-var salt = fmt.Sprint(version.Number, " ", revision(), " ", unicode.Version)
-
-// revision returns the commit that the program was built from, if that is known.
-func revision() string {
-	if info, known := debug.ReadBuildInfo(); known {
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				return setting.Value
-			}
-		}
+// salt makes every other build's entries misses, since it may store them differently or read a file
+// differently. It is the hash of the program's start, where the linker puts the hash of all the rest.
+var salt = sync.OnceValue(func() string {
+	start := make([]byte, 32<<10)
+	if err := readProgram(start); err != nil {
+		return rand.Text() // entries then serve only this process
 	}
-	return ""
+	sum := sha256.Sum256(start)
+	return string(sum[:])
+})
+
+func readProgram(start []byte) error {
+	path, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	program, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	_, err = io.ReadFull(program, start)
+	return err
 }
 
 // A Kind says what an entry holds.
@@ -77,7 +87,7 @@ func SourceOf(object storage.Object) (_ Source, known bool) {
 
 // NewSource returns the Source of a name, in the version that some values describe.
 func NewSource(name string, version ...any) Source {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %v", salt, name, version))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %v", salt(), name, version))
 	return Source{IDOf(name), [16]byte(sum[:])}
 }
 

@@ -55,7 +55,7 @@ func (c *Cache) Tidy() {
 	}
 	c.mu.Unlock()
 	for _, f := range folders {
-		f.Relist()
+		f.relist()
 		if f.isOrphan() {
 			f.Clear()
 		}
@@ -85,11 +85,15 @@ func (f *Folder) removeIfEmpty() {
 	}
 }
 
-// Relist brings the list of entries up to date with what other processes have done.
+// Relist brings the list of entries up to date with what other processes have done, unless listing has lately
+// taken its share of the time.
 func (f *Folder) Relist() {
-	if f == nil {
-		return
+	if f != nil && time.Now().UnixNano() >= f.relistAt.Load() {
+		f.relist()
 	}
+}
+
+func (f *Folder) relist() {
 	isFirst := false
 	f.listed.Do(func() { f.list(); isFirst = true })
 	if !isFirst {
@@ -99,6 +103,7 @@ func (f *Folder) Relist() {
 
 func (f *Folder) list() {
 	began := time.Now()
+	defer func() { f.relistAt.Store(began.Add(tidyDivisor * time.Since(began)).UnixNano()) }()
 	files, _ := os.ReadDir(f.path) // what cannot be listed is missing
 	found := make(map[Name]*entry, len(files))
 	for _, file := range files {

@@ -8,6 +8,7 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/exec/radix"
 	"github.com/shearwater-sql/shearwater/internal/memory"
+	"github.com/shearwater-sql/shearwater/internal/optimization"
 )
 
 const (
@@ -28,6 +29,7 @@ type partitions struct {
 	*grouper
 	account *memory.Account
 	tables  [radix.Fanout]*groupTable // nil until needed
+	onDisk  spilledRuns
 
 	used       atomic.Bool
 	inputEnded bool
@@ -38,6 +40,8 @@ type partitions struct {
 	runBytes int64
 	runRows  int
 	draining *drain
+	// hasDrained means that some runs have been grouped.
+	hasDrained bool
 }
 
 type runsByFeed []radix.Runs
@@ -53,6 +57,9 @@ type drain struct {
 	runs            runsByFeed
 	batchRows       int
 	taken, finished atomic.Int32
+	// spillsRuns means that the runs go to disk as they are, and the tables stay. isLast means that those
+	// come back.
+	spillsRuns, isLast bool
 	// spills means that the tables go on to disk.
 	spills atomic.Bool
 	done   chan struct{}
@@ -89,9 +96,13 @@ func (p *partitions) addRun(f *feed, run *radix.Run, late bool) (_ *drain, behin
 	p.runRows += run.Rows()
 	short := p.q.Spill.Needed(p.account)
 	full := p.runBytes >= p.account.Limit()/runBudgetDivisor || p.runBytes >= minDrainBytes && !late
-	due := short || full && p.runRows >= minRowsPerGroup*p.keys.Estimate()
+	reduces := p.runRows >= minRowsPerGroup*p.keys.Estimate()
+	due := short || full && reduces
 	if due && p.draining == nil {
+		// Tables cannot be what is large, unless an earlier drain has filled them.
+		spillsRuns := short && !reduces && !p.hasDrained && p.q.Enabled(optimization.RunSpilling)
 		p.startDrain(short)
+		p.draining.spillsRuns, p.hasDrained = spillsRuns, !spillsRuns
 		return p.draining, false
 	}
 	return p.draining, due
@@ -122,9 +133,17 @@ func (p *partitions) help(w *pipeline.Worker, d *drain) error {
 
 func (p *partitions) drainOne(w *pipeline.Worker, d *drain, partition int, out *spiller, spare **groupTable) error {
 	defer p.finishOne(d)
+	if d.spillsRuns {
+		return p.spillRuns(w, d.runs, partition)
+	}
 	t := p.takeTable(partition, spare)
 	if err := p.load(w, t, d.runs, partition, d.batchRows, out); err != nil {
 		return err
+	}
+	if d.isLast {
+		if err := p.loadSpilledRuns(w, t, partition, out); err != nil {
+			return err
+		}
 	}
 	if !d.spills.Load() && !p.q.Spill.Needed(p.account) {
 		p.tables[partition] = t
@@ -186,6 +205,7 @@ func (p *partitions) finish(out pipeline.Sink, visit visitor) error {
 	if p.spilled != nil {
 		p.startDrain(true)
 		d := p.draining
+		d.isLast = true
 		if err := p.q.RunTasks(p.q.Workers, func(w *pipeline.Worker, _ int) error { return p.help(w, d) }); err != nil {
 			return err
 		}
@@ -197,7 +217,12 @@ func (p *partitions) finish(out pipeline.Sink, visit visitor) error {
 			t := p.takeTable(partition, &spare)
 			spare.close()
 			spare = t
-			load := func(overflow *spiller) error { return p.load(w, t, p.runs, partition, p.q.BatchRows, overflow) }
+			load := func(overflow *spiller) error {
+				if err := p.loadSpilledRuns(w, t, partition, overflow); err != nil {
+					return err
+				}
+				return p.load(w, t, p.runs, partition, p.q.BatchRows, overflow)
+			}
 			return p.merge(w, t, 0, load, func(c groupChunk) error { return visit(w, push, c) })
 		}
 	}, out)

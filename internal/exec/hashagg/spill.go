@@ -70,24 +70,28 @@ func (g *grouper) mergeFile(w *pipeline.Worker, level int, file *spill.File, vis
 	defer file.Close()
 	t := g.newTable(g.account)
 	defer t.close()
-	return g.merge(w, t, level, func(overflow *spiller) error {
-		for block := range file.Blocks() {
-			err := w.WithScratchArena(func() error {
-				if err := overflow.spillIfFull(w, t); err != nil {
-					return err
-				}
-				batch, err := file.Read(w.Arena, block)
-				if err == nil {
-					g.partials().addBatch(w.Arena, t, batch)
-				}
-				return err
-			})
-			if err != nil {
+	load := func(overflow *spiller) error { return g.partials().addFile(w, t, file, overflow) }
+	return g.merge(w, t, level, load, visit)
+}
+
+// addFile adds a file of the feed's rows to a table. What does not fit in memory goes to overflow.
+func (f *feed) addFile(w *pipeline.Worker, t *groupTable, file *spill.File, overflow *spiller) error {
+	for block := range file.Blocks() {
+		err := w.WithScratchArena(func() error {
+			if err := overflow.spillIfFull(w, t); err != nil {
 				return err
 			}
+			batch, err := file.Read(w.Arena, block)
+			if err == nil {
+				f.addBatch(w.Arena, t, batch)
+			}
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		return nil
-	}, visit)
+	}
+	return nil
 }
 
 // merge has load add one whole partition to a table, visits its groups, and leaves the table

@@ -24,6 +24,9 @@ type indexes struct {
 	conjuncts [index.KindCount]conjunctSet
 	offered   [index.KindCount]atomic.Int64
 
+	// memory is charged for the probes.
+	memory *memory.Account
+
 	mu        sync.Mutex
 	probes    map[probeKey]*index.Probe
 	consulted map[indexSlot]bool
@@ -48,6 +51,7 @@ func (s *scan) findIndexes() {
 		return
 	}
 	x := &s.indexes
+	x.memory = s.query.Memory.Child()
 	x.views, x.probes, x.consulted = map[indexSlot]*index.View{}, map[probeKey]*index.Probe{}, map[indexSlot]bool{}
 	for number, conjunct := range s.conjuncts {
 		for _, slot := range conjunct.slots {
@@ -77,9 +81,9 @@ func (s *scan) probe(key probeKey) *index.Probe {
 	probe, known := x.probes[key]
 	if !known {
 		if key.kind == index.Values {
-			probe = x.views[key.indexSlot].ProbeValues(s.query.Memory, key.values)
+			probe = x.views[key.indexSlot].ProbeValues(x.memory, key.values)
 		} else {
-			probe = x.views[key.indexSlot].ProbeText(s.query.Memory, key.text)
+			probe = x.views[key.indexSlot].ProbeText(x.memory, key.text)
 		}
 		x.probes[key] = probe
 		x.consulted[key.indexSlot] = x.consulted[key.indexSlot] || probe != nil
@@ -118,39 +122,19 @@ func (s *scan) withFilters(arena *memory.Arena, zones prune.Zones, upTo index.Ki
 // filterKinds are the kinds of index that are probed.
 var filterKinds = []index.Kind{index.Values, index.Ngrams}
 
-// pruneFilesByIndexes prunes the files whose footers do not fit in memory, and would have to be read again.
-func (s *scan) pruneFilesByIndexes(c candidates) candidates {
-	footers := s.Table.KnownFooters()
-	if !footers.HasOutlines() {
-		return c
-	}
-	rows := func(files []int32) (rows int64) {
-		for _, file := range files {
-			rows += footers.RowsOf(file)
-		}
-		return rows
-	}
-	for _, kind := range filterKinds {
-		files, before := len(c.zones), rows(c.zones)
-		c = s.pruneZones(s.arena, c, s.indexes.conjuncts[kind], func(files []int32) prune.Zones {
-			return s.withFilters(s.arena, s.describeFiles(files), kind,
-				func(probe *index.Probe, column *catalog.Column, zone int) bool {
-					chunk, indexable := footers.Chunk(column, files[zone], 0)
-					return !indexable || probe.FileMayHold(chunk)
-				})
-		})
-		skipped := before - rows(c.zones)
-		s.indexes.offered[kind].Add(skipped)
-		s.report.byIndex[kind].add(Skipped{Files: int64(files - len(c.zones))}, skipped)
-	}
-	return c
+// A level is files or row groups, as the indexes prune them.
+type level struct {
+	describe func(zones []int32) prune.Zones
+	rows     func(zone int32) int64
+	mayHold  func(probe *index.Probe, column *catalog.Column, zone int32) bool
+	skipped  func(zones int64) Skipped
 }
 
-// pruneRowGroupsByIndexes prunes row groups before any is opened.
-func (s *scan) pruneRowGroupsByIndexes(c candidates) candidates {
-	rows := func(groups []int32) (rows int64) {
-		for _, id := range groups {
-			rows += s.footers.RowGroups[id].Rows
+// pruneByFilters prunes zones by the value indexes, and then by the n-gram indexes too.
+func (s *scan) pruneByFilters(c candidates, l level) candidates {
+	rows := func() (rows int64) {
+		for _, zone := range c.zones {
+			rows += l.rows(zone)
 		}
 		return rows
 	}
@@ -158,20 +142,48 @@ func (s *scan) pruneRowGroupsByIndexes(c candidates) candidates {
 		if s.indexes.conjuncts[kind] == 0 {
 			continue
 		}
-		groups, before := len(c.zones), rows(c.zones)
-		c = s.pruneZones(s.arena, c, s.indexes.conjuncts[kind], func(groups []int32) prune.Zones {
-			return s.withFilters(s.arena, s.describeRowGroups(s.arena, groups), kind,
-				func(probe *index.Probe, column *catalog.Column, zone int) bool {
-					group := s.footers.RowGroups[groups[zone]]
-					chunk, indexable := s.footers.Chunk(column, group.File, group.Index)
-					return !indexable || probe.MayHold(chunk, 0, group.Rows)
-				})
+		count, before := len(c.zones), rows()
+		c = s.pruneZones(s.arena, c, s.indexes.conjuncts[kind], func(zones []int32) prune.Zones {
+			return s.withFilters(s.arena, l.describe(zones), kind, func(p *index.Probe, c *catalog.Column, i int) bool {
+				return l.mayHold(p, c, zones[i])
+			})
 		})
-		skipped := before - rows(c.zones)
+		skipped := before - rows()
 		s.indexes.offered[kind].Add(skipped)
-		s.report.byIndex[kind].add(Skipped{RowGroups: int64(groups - len(c.zones))}, skipped)
+		s.report.byIndex[kind].add(l.skipped(int64(count-len(c.zones))), skipped)
 	}
 	return c
+}
+
+// pruneFilesByIndexes prunes files, if some footers do not fit in memory and would have to be read again.
+func (s *scan) pruneFilesByIndexes(c candidates) candidates {
+	footers := s.Table.KnownFooters()
+	if !footers.HasOutlines() {
+		return c
+	}
+	return s.pruneByFilters(c, level{
+		describe: s.describeFiles,
+		rows:     footers.RowsOf,
+		mayHold: func(probe *index.Probe, column *catalog.Column, file int32) bool {
+			chunk, indexable := footers.Chunk(column, file, 0)
+			return !indexable || probe.FileMayHold(chunk)
+		},
+		skipped: func(files int64) Skipped { return Skipped{Files: files} },
+	})
+}
+
+// pruneRowGroupsByIndexes prunes row groups before any is opened.
+func (s *scan) pruneRowGroupsByIndexes(c candidates) candidates {
+	return s.pruneByFilters(c, level{
+		describe: func(groups []int32) prune.Zones { return s.describeRowGroups(s.arena, groups) },
+		rows:     func(id int32) int64 { return s.footers.RowGroups[id].Rows },
+		mayHold: func(probe *index.Probe, column *catalog.Column, id int32) bool {
+			group := s.footers.RowGroups[id]
+			chunk, indexable := s.footers.Chunk(column, group.File, group.Index)
+			return !indexable || probe.MayHold(chunk, 0, group.Rows)
+		},
+		skipped: func(groups int64) Skipped { return Skipped{RowGroups: groups} },
+	})
 }
 
 // indexedChunk returns a column of the row group, and the view that has it in some kind of index, or nil.
@@ -230,10 +242,14 @@ func (s *scan) canPruneBy(slot int, conjuncts conjunctSet) bool {
 	return false
 }
 
-// recordIndexUse tells each index that the scan consulted whether it paid. Several of one kind share
-// what they skipped, but for a filter that ruled out next to nothing.
-func (s *scan) recordIndexUse() {
+// closeIndexes frees the probes, and tells each index that the scan consulted whether it paid. Several of
+// one kind each count what they skipped together, but for a filter that ruled out next to nothing.
+func (s *scan) closeIndexes() {
 	x := &s.indexes
+	if x.memory == nil {
+		return
+	}
+	defer x.memory.Close()
 	tested, ruledOut := map[indexSlot]int{}, map[indexSlot]int{}
 	for key, probe := range x.probes {
 		if probe != nil {

@@ -51,15 +51,15 @@ func (p *groupPrefetch) isReadable() bool { return p.state != nil && p.group.rea
 // loadIndexes fetches, in one round trip, all the indexes that pruning and splitting will use.
 func (p *groupPrefetch) loadIndexes(ctx context.Context, arena *memory.Arena) {
 	g := p.group
-	usesIndexes := g.usesIndexes()
-	if !usesIndexes && g.parts == 1 && g.Rows == g.footers.RowGroups[g.id].Rows {
+	isPrunable := g.isPrunable()
+	if !isPrunable && g.parts == 1 && g.Rows == g.footers.RowGroups[g.id].Rows {
 		return
 	}
 	var bounded, probed []*parquet.Column
-	if usesIndexes && g.enabled.pageIndex {
+	if isPrunable && g.enabled.pageIndex {
 		bounded = g.storedAt(g.filterSlots(g.pending))
 	}
-	if usesIndexes && g.enabled.bloomFilters {
+	if isPrunable && g.enabled.bloomFilters {
 		// A dry run of the evaluator shows which bloom filters the filter can use.
 		describe := g.describeWith(arena, func(stats *prune.ColumnStats, column catalog.Source) {
 			stats.MayContain = func(*vector.Vector) bool {

@@ -10,9 +10,9 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/vector"
 )
 
-// pruneByIndexes prunes the row group's spans by its bloom filters, the indexes of its pages and its
+// pruneWithin prunes the row group's spans by its bloom filters, the indexes of its pages and its
 // dictionaries, in that order.
-func (g *rowGroup) pruneByIndexes(ctx context.Context, arena *memory.Arena) {
+func (g *rowGroup) pruneWithin(ctx context.Context, arena *memory.Arena) {
 	if g.enabled.bloomFilters && !g.passesBloomFilters(ctx, arena) {
 		g.report.groupsByBloom.Add(1)
 		return
@@ -32,8 +32,8 @@ func (g *rowGroup) pruneByIndexes(ctx context.Context, arena *memory.Arena) {
 	}
 }
 
-// usesIndexes reports whether there is anything to prune the row group by.
-func (g *rowGroup) usesIndexes() bool { return g.enabled.pruning && (g.pending != 0 || g.topN != nil) }
+// isPrunable reports whether there is anything to prune the row group by.
+func (g *rowGroup) isPrunable() bool { return g.enabled.pruning && (g.pending != 0 || g.topN != nil) }
 
 func (g *rowGroup) passesBloomFilters(ctx context.Context, arena *memory.Arena) bool {
 	return g.mayMatch(arena, func(stats *prune.ColumnStats, column catalog.Source) {

@@ -85,8 +85,8 @@ func (g *rowGroup) open(ctx context.Context, arena *memory.Arena) error {
 		if g.err != nil {
 			return
 		}
-		if g.usesIndexes() {
-			g.pruneByIndexes(ctx, arena)
+		if g.isPrunable() {
+			g.pruneWithin(ctx, arena)
 		}
 		if len(g.spans) > 0 {
 			g.neededData = true

@@ -146,7 +146,7 @@ func (s *scan) run(budget *prefetch.Budget, out pipeline.Sink) error {
 	s.delivered = slices.Compact(slices.Sorted(slices.Values(s.wanted)))
 	s.planConjuncts()
 	s.findIndexes()
-	defer s.recordIndexUse()
+	defer s.closeIndexes()
 	s.report.columns = s.sources
 	s.report.preview = s.Limit > 0 && len(s.conjuncts) == 0
 
