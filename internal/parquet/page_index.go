@@ -94,6 +94,28 @@ func (g *RowGroupReader) PageStarts(ctx context.Context, c *Column) (_ []int64, 
 	return x.firstRows, nil
 }
 
+// WalkPageStarts is PageStarts for a column that has no offset index. It reads every page's header, unless
+// that is cached. It returns nil for a list, whose headers do not count rows.
+func (g *RowGroupReader) WalkPageStarts(ctx context.Context, c *Column) (starts []int64, err error) {
+	defer g.reader.file.annotate(c, &err)
+	defer fault.Recover(&err)
+	p := pager{chunkReader: g.chunk(g.leavesOf(c)[0])}
+	defer p.readBuffer.release()
+	for p.nextOffset = p.start; p.leaf.repetition == 0 && p.nextRow < p.rows; {
+		h, remembered, err := p.readHeader(ctx, &p.readBuffer, p.nextOffset)
+		if err != nil {
+			return nil, err
+		}
+		if h.isData() && h.entries > 0 {
+			starts = append(starts, p.nextRow)
+		}
+		if err := p.skipPage(ctx, h, remembered, false); err != nil {
+			return nil, err
+		}
+	}
+	return starts, nil
+}
+
 // PageBounds returns the first row of each page of a column, and bounds with a
 // zone for each. Both are nil if the page index is absent, distrusted or
 // contradicts itself. They never expire, and the caller must not change them.

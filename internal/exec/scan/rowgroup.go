@@ -181,8 +181,8 @@ func (g *rowGroup) storedAt(slots []int) (columns []*parquet.Column) {
 func (g *rowGroup) recordError(err error) { g.err = cmp.Or(g.err, err) }
 
 // splitIntoParts divides the remaining rows among the parts, at page boundaries of the column
-// with the largest pages. Without an offset index it cuts within pages, which are then decoded
-// twice, so it does that only for workers that would otherwise be idle.
+// with the largest pages. Without an offset index it cuts within the other columns' pages, which are then
+// decoded twice, so it does that only for workers that would otherwise be idle.
 func (g *rowGroup) splitIntoParts(ctx context.Context) {
 	first, end := g.spans[0].Start, g.spans[len(g.spans)-1].End
 	parts := min(int64(g.parts), (end-first)/minPartRows)
@@ -191,7 +191,8 @@ func (g *rowGroup) splitIntoParts(ctx context.Context) {
 		return
 	}
 	var coarsest []int64
-	var total, perCut int64
+	var total, perCut, dearestCut int64
+	var dearest *parquet.Column
 	file := g.footer()
 	for _, column := range g.stored() {
 		total += file.ColumnBytes(int(g.Index), column)
@@ -206,9 +207,20 @@ func (g *rowGroup) splitIntoParts(ctx context.Context) {
 		case starts == nil && (!g.fewRowGroups || file.NeedsRequests(int(g.Index), column)):
 			return
 		case starts == nil:
-			perCut += file.CutBytes(int(g.Index), column)
+			cut := file.CutBytes(int(g.Index), column)
+			perCut += cut
+			if cut > dearestCut {
+				dearest, dearestCut = column, cut
+			}
 		case coarsest == nil || len(starts) < len(coarsest):
 			coarsest = starts
+		}
+	}
+	if coarsest == nil && dearest != nil {
+		starts, err := g.reader.WalkPageStarts(ctx, dearest)
+		g.recordError(err)
+		if len(starts) >= int(parts) {
+			coarsest, perCut = starts, perCut-dearestCut
 		}
 	}
 	if perCut > 0 {
