@@ -3,6 +3,7 @@ package hashagg
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/exec/spill"
@@ -34,8 +35,10 @@ type grouper struct {
 
 	locals     []*local // by Worker.Index; nil until needed
 	partitions *partitions
-	spillOnce  sync.Once
-	spilled    *spill.Partitions // nil until needed
+	// firstBypass is the bypass of the first worker to have one.
+	firstBypass atomic.Int64
+	spillOnce   sync.Once
+	spilled     *spill.Partitions // nil until needed
 
 	// These say which fast paths are enabled.
 	partitioned, passThrough, direct, presize, cluster bool

@@ -308,3 +308,23 @@ func TestDistinctCallOrdersOnlyByItsArguments(t *testing.T) {
 		t.Errorf("got %v, want it refused", err)
 	}
 }
+
+func TestRunsThatWouldReduceLittleAreSpilledAsTheyAre(t *testing.T) {
+	const period, laps = 150_000, 2
+	want := make([]exectest.Row, period)
+	for i := range int64(period) {
+		want[i] = exectest.Row{i * scatter, types.Int128Of(2*i + period), int64(laps)}
+	}
+	var spilled []int64
+	for _, disabled := range []optimization.Disabled{nil, {optimization.RunSpilling}} {
+		q := newQuery(t, twoIntegers, 0)
+		running := newRunning(t, exectest.Options{Workers: 2, BatchRows: 256, SpillBytes: 1 << 20, Disabled: disabled})
+		q.call("sum", 1)
+		q.call("count", 1)
+		exectest.EqualUnordered(t, exectest.Collect(t, New(running, q.Aggregate, cycle(running, laps*period, period))), want)
+		spilled = append(spilled, running.Spill.Spilled())
+	}
+	if spilled[0] == 0 || spilled[0] >= spilled[1] {
+		t.Errorf("spilled %d bytes, and %d without the fast path", spilled[0], spilled[1])
+	}
+}

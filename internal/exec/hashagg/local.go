@@ -37,7 +37,8 @@ type local struct {
 	table   *groupTable
 	writers []*radix.Writer // by feed; nil until needed
 	// bypass is how many more rows are to skip table.
-	bypass int
+	bypass      int
+	hasBypassed bool
 	// triedArray means that table has had arrayKeys.
 	triedArray bool
 }
@@ -53,6 +54,10 @@ func (g *grouper) localOf(w *pipeline.Worker) *local {
 
 // add adds rows of a feed, given the values of each of its inputs.
 func (l *local) add(w *pipeline.Worker, f *feed, keys *vector.Batch, values []filteredInput) error {
+	if !l.hasBypassed && l.firstBypass.Load() > 0 {
+		// Another worker has tried pre-aggregating already.
+		l.hasBypassed, l.bypass = true, int(l.firstBypass.Load())
+	}
 	if l.bypass <= 0 {
 		if err := l.admit(w, keys.Columns); err != nil {
 			return err
@@ -94,7 +99,8 @@ func (l *local) makeRoom(w *pipeline.Worker) error {
 		return nil
 	}
 	if l.passThrough && t.rows < minReduction*t.len() {
-		l.bypass = bypassFactor * t.rows
+		l.bypass, l.hasBypassed = bypassFactor*t.rows, true
+		l.firstBypass.CompareAndSwap(0, int64(l.bypass))
 	}
 	return l.evict(w)
 }
