@@ -232,10 +232,9 @@ func (r *chunkReader) newFilter(rows int64) (filter, error) {
 	} else {
 		bytes = min(bytes, valueBytes*rows)
 	}
-	bytes -= bytes/overheadDivisor + zoneBytes
-	if last := *r.packs.last(); last.zones == 0 {
-		bytes -= memberBytes
-	} else if r.packs.isFull(bytes) {
+	// The table of contents comes out of that too, but may not leave a tiny zone's filter useless.
+	bytes -= min(bytes/overheadDivisor+zoneBytes+memberBytes, bytes/4)
+	if last := *r.packs.last(); last.zones > 0 && r.packs.isFull(bytes) {
 		if err := r.packs.flush(); err != nil {
 			return filter{}, err
 		}

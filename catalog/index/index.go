@@ -85,7 +85,7 @@ type indexName struct {
 	kind             Kind
 }
 
-func (n indexName) source() disk.Source { return disk.NewSource(n.column, n.typeName, int(n.kind)) }
+func (n indexName) source() disk.Source { return disk.NewSource(n.column, n.typeName, int64(n.kind)) }
 
 // NewSet returns the indexes in a table's folder, which may be nil. Their tables of contents are part of
 // the table's metadata in memory.

@@ -140,9 +140,14 @@ func TestAnIndexRulesOutFilesWhoseFootersDoNotFit(t *testing.T) {
 	const files = 300
 	dir := t.TempDir()
 	for file := range files {
-		pt.Write(t, filepath.Join(dir, "t", fmt.Sprint(file, ".parquet")), pt.Options{RowGroupRows: 50}, beside(
+		columns := []arrow.RecordBatch{
 			series(t, "id", int64Type, 100, func(row int) any { return file*100 + row }),
-			series(t, "key", int64Type, 100, func(row int) any { return keyOf(file*100 + row) })))
+			series(t, "key", int64Type, 100, func(row int) any { return keyOf(file*100 + row) }),
+		}
+		for other := range 10 {
+			columns = append(columns, series(t, fmt.Sprint("c", other), int64Type, 100, rowNumber))
+		}
+		pt.Write(t, filepath.Join(dir, "t", fmt.Sprint(file, ".parquet")), pt.Options{RowGroupRows: 50}, beside(columns...))
 	}
 	settings := Settings{CacheBytes: 1 << 20, DiskDir: t.TempDir()}
 	Open(t, dir, settings).Rows("CALL index('t', 'key')")

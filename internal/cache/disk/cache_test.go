@@ -30,7 +30,7 @@ func open(t *testing.T, dir string, size int64) *Folder {
 }
 
 func nameOf(number int) Name {
-	return Name{Kind: DecodedChunk, Source: NewSource("file", 1), Start: int64(number)}
+	return Name{Kind: DecodedChunk, Source: NewSource("file", "tag"), Start: int64(number)}
 }
 
 // recordOf returns a record whose entry takes one block.

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -76,18 +75,25 @@ func SourceOf(object storage.Object) (_ Source, known bool) {
 	v := object.Version
 	switch {
 	case v.ETag != "": // a store gives an object's time to different precisions
-		return NewSource(object.Path, object.Size, v.ETag), true
+		return NewSource(object.Path, v.ETag, object.Size), true
 	case v.Changed != 0:
 		// The device is left out, since its number may change when the machine restarts.
-		return NewSource(object.Path, object.Size, v.Modified, v.Changed, v.Inode), true
+		return NewSource(object.Path, "", object.Size, v.Modified, v.Changed, int64(v.Inode)), true
 	default:
 		return Source{}, false
 	}
 }
 
-// NewSource returns the Source of a name, in the version that some values describe.
-func NewSource(name string, version ...any) Source {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %v", salt(), name, version))
+// NewSource returns the Source of a name, in the version that a tag and some numbers describe.
+func NewSource(name, tag string, numbers ...int64) Source {
+	described := append(make([]byte, 0, 256), salt()...)
+	for _, text := range [...]string{name, tag} {
+		described = append(binary.AppendUvarint(described, uint64(len(text))), text...)
+	}
+	for _, number := range numbers {
+		described = binary.AppendVarint(described, number)
+	}
+	sum := sha256.Sum256(described)
 	return Source{IDOf(name), [16]byte(sum[:])}
 }
 
