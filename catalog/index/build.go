@@ -11,7 +11,6 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/parquet"
-	"github.com/shearwater-sql/shearwater/internal/prune"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 	"github.com/shearwater-sql/shearwater/internal/vector/hash"
 )
@@ -174,7 +173,7 @@ func (r *chunkReader) addBounds() error {
 		}
 		synopses = append(synopses, encodeBounds(r.arena, values))
 	}
-	_, overlap := prune.Overlap(decodeBounds(r.packs.index.Column.Type, synopses))
+	_, overlap := decodeBounds(r.packs.index.Column.Type, synopses).Overlap()
 	hasStatistics := r.File.IndexStatuses(r.RowGroup, r.Column).Statistics == parquet.Usable
 	if hasStatistics && overlap > float64(len(synopses))*3/4 {
 		// A zone that says nothing records that the chunk has been looked at.

@@ -124,7 +124,9 @@ func (x *Index) writePack(account *memory.Account, members []member, zones []zon
 		arena.Reset()
 		record := memory.Alloc[byte](arena, c.recordBytes())
 		for number := range c.records() {
-			c.eachBlock(zones, number, record, func(block []byte, zone int32, at int) { copy(block, synopses[zone][at:]) })
+			c.eachBlock(zones, number, record, func(block []byte, zone int32, at int) {
+				copy(block, synopses[zone][at:])
+			})
 			entry.Append(record)
 		}
 	}
@@ -180,7 +182,9 @@ func (p *pack) readSynopses(entry *disk.Reader, arena *memory.Arena) [][]byte {
 			if !entry.Read(record, c.recordOffset(number)) {
 				return nil
 			}
-			c.eachBlock(p.zones, number, record, func(block []byte, zone int32, at int) { copy(synopses[zone][at:], block) })
+			c.eachBlock(p.zones, number, record, func(block []byte, zone int32, at int) {
+				copy(synopses[zone][at:], block)
+			})
 		}
 	}
 	return synopses

@@ -58,8 +58,8 @@ func checkApart(dir string, tables catalog.Config) error {
 	var above []os.FileInfo
 	for path := dir; ; path = filepath.Dir(path) {
 		// Links are resolved, so that the folders above are the real ones.
-		if real, err := filepath.EvalSymlinks(path); err == nil {
-			path = real
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
 		}
 		if info, err := os.Stat(path); err == nil {
 			above = append(above, info)

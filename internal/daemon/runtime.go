@@ -42,7 +42,9 @@ func UseCores(threads uint) int {
 
 // Configure applies the settings' memory limit to the process, and returns the config of an
 // instance that uses all of the process's memory and cores. It lacks only an authenticator.
-func Configure(ctx context.Context, settings config.Engine, root string, store *storage.Router) (instance.Config, error) {
+func Configure(
+	ctx context.Context, settings config.Engine, root string, store *storage.Router,
+) (instance.Config, error) {
 	limit, cacheBytes, err := MemorySizes(settings)
 	if err != nil {
 		return instance.Config{}, err

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/shearwater-sql/shearwater/internal/expr"
-	"github.com/shearwater-sql/shearwater/internal/prune"
 	"github.com/shearwater-sql/shearwater/internal/types"
 	"github.com/shearwater-sql/shearwater/internal/types/decimal"
 	"github.com/shearwater-sql/shearwater/internal/vector"
@@ -35,7 +34,7 @@ type Range struct {
 
 // measureRanges sets the column's overlap and ranges from its zone map.
 func (c *Column) measureRanges(bounds *vector.Bounds) {
-	known, overlap := prune.Overlap(bounds)
+	known, overlap := bounds.Overlap()
 	c.Ranged = len(known)
 	c.Overlap = math.Round(overlap*10) / 10
 	groups := len(bounds.Facts)

@@ -35,7 +35,9 @@ func FromSettings(settings config.Engine, root string, store *storage.Router) (C
 	if tables.Schemas, err = mountAll(store, settings.Schemas); err != nil {
 		return Config{}, err
 	}
-	c := Config{Catalog: tables, TempDir: string(settings.TempDir), BackgroundRequests: int(settings.BackgroundRequests)}
+	c := Config{
+		Catalog: tables, TempDir: string(settings.TempDir), BackgroundRequests: int(settings.BackgroundRequests),
+	}
 	if settings.TempLimit.Given {
 		c.TempBytes = max(settings.TempLimit.Bytes, 1)
 	}

@@ -79,7 +79,8 @@ type decodedWriter struct {
 
 func (c *chunkReader) writeDecoded(ctx context.Context, pause func()) error {
 	f := c.file
-	entry, err := f.disk().Create(f.decodedName(c.rowGroup, c.leaf), disk.Reused, f.UncompressedBytes(c.rowGroup, c.leaf))
+	name := f.decodedName(c.rowGroup, c.leaf)
+	entry, err := f.disk().Create(name, disk.Reused, f.UncompressedBytes(c.rowGroup, c.leaf))
 	if err != nil {
 		return err
 	}

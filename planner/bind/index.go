@@ -22,7 +22,8 @@ func (b *binder) index(bound *plan.Statement, arguments []ast.Expr) {
 		for i, column := range columns {
 			names[i] = column.Name
 		}
-		b.fail(named.Pos, fault.UndefinedColumn, "column %q does not exist%s", named.Text, fault.Suggest(named.Text, names))
+		b.fail(named.Pos, fault.UndefinedColumn, "column %q does not exist%s", named.Text,
+			fault.Suggest(named.Text, names))
 	case columns[at].Partition != nil:
 		b.invalid("column %q is a partition key, which needs no index", columns[at].Name)
 	case columns[at].Type.IsNested():

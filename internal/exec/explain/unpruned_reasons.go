@@ -122,7 +122,7 @@ func (d *diagnosis) diagnose(predicate *expr.Expr) (cause, explanation string) {
 			return "one_row_group", fmt.Sprintf(
 				"the table is one row group, and no page could be ruled out; rewrite it sorted by %q", column.Name)
 		}
-		if _, overlap := prune.Overlap(d.footers.Bounds(column)); overlap >= 2 {
+		if _, overlap := d.footers.Bounds(column).Overlap(); overlap >= 2 {
 			remedy := "sort the table by it"
 			if predicate.Op == expr.OpIn || predicate.Op == expr.OpCompare && predicate.Comparison == expr.Equal {
 				remedy += ", or give it a bloom filter"

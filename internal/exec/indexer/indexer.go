@@ -63,7 +63,9 @@ type fileChunk struct {
 }
 
 // lackingChunks returns the chunks of a column, in some files, that are yet to be added to an index.
-func lackingChunks(build *index.Build, footers *catalog.Footers, column *catalog.Column, files []int32) (all []fileChunk) {
+func lackingChunks(
+	build *index.Build, footers *catalog.Footers, column *catalog.Column, files []int32,
+) (all []fileChunk) {
 	for _, file := range files {
 		footer := footers.Files[file]
 		for group := range footer.EndRowGroup - footer.FirstRowGroup {
@@ -113,7 +115,9 @@ func buildIndex(
 			})
 			w.Defer(func() { closings[w.Index] = builder.Close() })
 			ctx := prefetch.OnWait(w.Context, w.ReleaseCore)
-			return func(i int) error { return builder.Add(ctx, chunks[i].Chunk, footers.Source(column, chunks[i].file)) }
+			return func(i int) error {
+				return builder.Add(ctx, chunks[i].Chunk, footers.Source(column, chunks[i].file))
+			}
 		}, pipeline.Discard)
 		return cmp.Or(err, cmp.Or(closings...))
 	})

@@ -91,9 +91,10 @@ func New(config Config) *Warmer {
 	if config.Cache.Data() == nil {
 		return nil
 	}
+	perSecond := rate.Limit(float64(config.RequestsPerHour) / time.Hour.Seconds())
 	return &Warmer{
 		config: config, data: config.Cache.Data(),
-		requests: rate.NewLimiter(rate.Limit(float64(config.RequestsPerHour)/time.Hour.Seconds()), config.RequestsPerHour),
+		requests: rate.NewLimiter(perSecond, config.RequestsPerHour),
 		uses:     map[tableColumn]usage{}, dictionaries: map[tableColumn]cache.Key{},
 	}
 }
@@ -124,7 +125,8 @@ func (w *Warmer) Observe(q *pipeline.Query, report *scan.Report, operator pipeli
 func (w *Warmer) enqueue(t task) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if same := slices.IndexFunc(w.queue, func(queued task) bool { return t.key != nil && queued.key == t.key }); same >= 0 {
+	same := slices.IndexFunc(w.queue, func(queued task) bool { return t.key != nil && queued.key == t.key })
+	if same >= 0 {
 		w.queue[same] = t
 		return
 	}
