@@ -43,7 +43,7 @@ RACE_FLAGS := -race -tags=$(TAGS),purego
 # A slice: the packages with goroutines or assembly, less those that are slow to compile or to run.
 RACE_PACKAGES ?= ./catalog/... \
 	$(addprefix ./internal/exec/,. hashagg join pipeline sorter spill window write) \
-	$(addprefix ./internal/,activity admission session auth cache memory monitor parallel storage storage/prefetch) \
+	$(addprefix ./internal/,activity admission session auth cache cache/disk memory monitor parallel storage storage/prefetch) \
 	$(addprefix ./internal/,parquet/codec parquet/encoding expr/aggregate expr/like vector vector/selection)
 RACE_SQL_TESTS := Cancellation|UnderChange|MixesVersions|NoOptimization|Warmed|ColumnDictionar|TextIsCompressed|RunsAhead|Trickle
 
