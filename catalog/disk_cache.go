@@ -2,9 +2,12 @@ package catalog
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shearwater-sql/shearwater/internal/cache/disk"
@@ -25,6 +28,8 @@ const (
 type purger struct {
 	// running is held during a purge.
 	running sync.Mutex
+	// willCheck means that a write has scheduled a check.
+	willCheck atomic.Bool
 
 	mu sync.Mutex
 	// latest is the last listing's snapshot, or nil if the table is gone. isDue means that it awaits a purge.
@@ -38,7 +43,7 @@ type purger struct {
 
 // purgeLater schedules a purge, given the outcome of a listing.
 func (t *table) purgeLater(s *Snapshot, err error) {
-	if t.disk == nil || t.pinnedVersion != nil || err != nil && fault.KindOf(err) != fault.NotFound {
+	if t.disk == nil || t.pinnedVersion != nil || err != nil && !isGone(err) {
 		return
 	}
 	p := &t.purger
@@ -54,6 +59,10 @@ func (t *table) purgeLater(s *Snapshot, err error) {
 		time.AfterFunc(purgeDelay, t.purge)
 	}
 	p.latest, p.isDue, p.purged, p.commits = s, true, ids, t.disk.Commits()
+}
+
+func isGone(err error) bool {
+	return fault.KindOf(err) == fault.NotFound || errors.Is(err, fs.ErrNotExist)
 }
 
 // purge carries out the purge that is due, if any.
@@ -91,6 +100,29 @@ func (t *table) check(ctx context.Context) (err error) {
 	t.purgeLater(v.snapshot, err)
 	t.purge()
 	return err
+}
+
+// checkLater schedules a check, after a write that may have removed files.
+func (t *table) checkLater() {
+	if !t.disk.IsEmpty() && !t.purger.willCheck.Swap(true) {
+		time.AfterFunc(purgeDelay, func() {
+			t.purger.willCheck.Store(false)
+			_ = t.check(t.refresh.Background) // a query of the table says what is wrong with it
+		})
+	}
+}
+
+// purgeGoneTables deletes the entries of the root's tables that were removed while no server ran.
+func (d *schemaRoot) purgeGoneTables(listed map[string]bool) {
+	for _, location := range d.Disk.Locations() {
+		if listed[location] || storage.Dir(location) != storage.Join(d.root) {
+			continue
+		}
+		// Another server may serve what this one does not list.
+		if _, err := d.Store.Stat(d.refresh.Background, location); isGone(err) {
+			d.Disk.Folder(location).Clear()
+		}
+	}
 }
 
 // retain deletes the entries that derive from no file of a snapshot, and reports whether it has deleted all.

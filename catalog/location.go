@@ -31,6 +31,7 @@ func (l Location) Invalidate() {
 	l.schemaRoot.listings.Invalidate()
 	if t := l.schemaRoot.known()[l.Name.Table]; t != nil {
 		t.invalidate()
+		t.checkLater()
 	}
 }
 

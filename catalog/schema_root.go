@@ -127,6 +127,9 @@ func (d *schemaRoot) replace(ctx context.Context, found listing.Root) *schemaTab
 	for _, t := range now.tables {
 		paths[t.path] = true
 	}
+	if old.tables == nil && d.Disk != nil && storage.IsURL(d.root) {
+		go d.purgeGoneTables(paths)
+	}
 	for name, t := range old.tables {
 		if now.tables[name] != t {
 			t.close()

@@ -73,7 +73,7 @@ func newTable(env *environment, name TableName, path string) *table {
 	t.filesMemory, t.logMemory = t.resident.NewPart(), t.resident.NewPart()
 	t.disk = env.Disk.Folder(path)
 	t.dataStore, t.cache = t.disk.Store(env.Store, disk.FileBytes), env.Cache.Over(t.disk)
-	t.indexes = index.NewSet(t.disk, t.resident)
+	t.indexes = index.NewSet(t.name, t.disk, t.resident)
 	t.lister = &listing.Lister{
 		Store: env.Store, Table: t.name, ReadAll: t.namedFormat == Parquet, CheckMemory: t.resident.Check,
 	}

@@ -17,6 +17,7 @@
 package index
 
 import (
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -64,15 +65,16 @@ func CanHold(source evolution.Source) bool {
 const (
 	// An index is built once wantsToBuild queries could have used it.
 	wantsToBuild = 2
-	// It is dropped once it has been of little use to usesToDrop queries in a row. Building it again then
-	// takes backoffFactor times as many wants as last time.
-	usesToDrop, backoffFactor = 32, 32
+	// It is dropped once it has been of little use to usesToDrop queries in a row, or to trialUses if it has
+	// never paid. Building it again then takes backoffFactor times as many wants as last time.
+	usesToDrop, trialUses, backoffFactor = 1000, 32, 32
 	// A build that fails is tried again after a delay within these.
 	minRetryDelay, maxRetryDelay = 5 * time.Second, time.Hour
 )
 
 // A Set is the indexes of one table. It is safe for concurrent use. A nil Set has none.
 type Set struct {
+	table    string
 	folder   *disk.Folder
 	resident *resident.Entry
 
@@ -89,11 +91,11 @@ func (n indexName) source() disk.Source { return disk.NewSource(n.column, n.type
 
 // NewSet returns the indexes in a table's folder, which may be nil. Their tables of contents are part of
 // the table's metadata in memory.
-func NewSet(folder *disk.Folder, metadata *resident.Entry) *Set {
+func NewSet(table string, folder *disk.Folder, metadata *resident.Entry) *Set {
 	if folder == nil {
 		return nil
 	}
-	return &Set{folder: folder, resident: metadata, indexes: map[indexName]*Index{}}
+	return &Set{table: table, folder: folder, resident: metadata, indexes: map[indexName]*Index{}}
 }
 
 // Of returns a column's index of some kind, which may be empty. It returns nil if there can be none.
@@ -159,8 +161,10 @@ type Index struct {
 	lastWantedBy       cache.QueryID
 	usage              Usage
 	uselessInARow      int
-	retryAt            time.Time
-	retryDelay         time.Duration
+	// onTrial means that queries had the index built, and it has yet to pay.
+	onTrial    bool
+	retryAt    time.Time
+	retryDelay time.Duration
 }
 
 // Usage is what an index has done since the server started.
@@ -186,7 +190,15 @@ func (x *Index) Want(query cache.QueryID) bool {
 	if x.lastWantedBy != query {
 		x.wants, x.lastWantedBy = x.wants+1, query
 	}
+	x.onTrial = x.onTrial || !exists
 	return (exists || x.wants >= x.wantsNeeded) && time.Now().After(x.retryAt)
+}
+
+// Request records that a user has asked for the index, which spares it the trial.
+func (x *Index) Request() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.uselessInARow, x.onTrial = 0, false
 }
 
 // RecordBuild notes how a build that queries wanted has ended. Each failure in a row doubles the wait for the next.
@@ -208,10 +220,11 @@ func (x *Index) RecordUse(paid bool, rowsSkipped int64) {
 	x.usage.RowsSkipped += rowsSkipped
 	x.uselessInARow++
 	if paid {
-		x.uselessInARow = 0
+		x.uselessInARow, x.onTrial = 0, false
 	}
-	if x.uselessInARow >= usesToDrop && x.writing.TryAcquire(1) {
+	if (x.uselessInARow >= usesToDrop || x.onTrial && x.uselessInARow >= trialUses) && x.writing.TryAcquire(1) {
 		defer x.writing.Release(1)
+		slog.Info("dropped an index that skipped little", "table", x.set.table, "column", x.Column.Name, "kind", x.Kind)
 		x.set.folder.Remove(x.packNames()...)
 		x.view.Swap(nil).release()
 		x.uselessInARow, x.wants, x.wantsNeeded = 0, 0, min(x.wantsNeeded*backoffFactor, 1<<20)

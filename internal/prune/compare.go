@@ -1,10 +1,12 @@
 package prune
 
 import (
+	"cmp"
 	"sort"
 	"strings"
 
 	"github.com/shearwater-sql/shearwater/internal/expr"
+	"github.com/shearwater-sql/shearwater/internal/types"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 )
 
@@ -20,7 +22,20 @@ func (v *evaluator) comparison(e *expr.Expr) []outcomes {
 		}
 		v.requireValue(possible, left, right.Value)
 	}
+	if left.Op == expr.OpCall && left.Function.Substrings != nil && rejectsZero(e) { // as in strpos(url, 'x') > 0
+		v.requireSubstrings(possible, left.Args[0], left.Function.Substrings)
+	}
 	return possible
+}
+
+// rejectsZero reports whether a comparison of an integer with a constant is false for 0.
+func rejectsZero(e *expr.Expr) bool {
+	right := e.Args[1]
+	if !right.IsValue() || !right.Type.Equal(types.Int32) {
+		return false
+	}
+	order := cmp.Compare(0, expr.ValueOf[int32](right))
+	return accepted[e.Comparison]&ordersBetween(order, order) == 0
 }
 
 // mayContain asks the bloom filter of e, if it is a column with one, for any of the values.

@@ -29,7 +29,7 @@ func (v *evaluator) requireValue(possible []outcomes, e *expr.Expr, values *vect
 // requireSubstrings narrows the outcomes of a test that is true only where e contains, ignoring case, one
 // text from each element of substrings.
 func (v *evaluator) requireSubstrings(possible []outcomes, e *expr.Expr, substrings func() [][]string) {
-	for e.Op == expr.OpCall && e.Function.ChangesOnlyCase {
+	for e.Op == expr.OpCall && e.Function.IsExcerpt {
 		e = e.Args[0]
 	}
 	if e.Op != expr.OpColumn || v.column(e.Column).MayHoldText == nil {

@@ -63,8 +63,17 @@ func TestQueriesThatStatisticsCannotPruneBuildAnIndex(t *testing.T) {
 		"a join": {"key|value index", func(id int) string {
 			return fmt.Sprintf("SELECT id FROM t JOIN (VALUES (-1), (%d), (100000000)) v(k) ON key = k", keyOf(id))
 		}},
-		"text":      {"trace|value index", func(id int) string { return "SELECT id FROM t WHERE trace = '" + traceOf(id) + "'" }},
-		"LIKE":      {"trace|n-gram index", func(id int) string { return "SELECT id FROM t WHERE trace LIKE '%" + traceOf(id)[12:26] + "%'" }},
+		"text": {"trace|value index", func(id int) string { return "SELECT id FROM t WHERE trace = '" + traceOf(id) + "'" }},
+		"LIKE": {"trace|n-gram index", func(id int) string { return "SELECT id FROM t WHERE trace LIKE '%" + traceOf(id)[12:26] + "%'" }},
+		"a position": {"trace|n-gram index", func(id int) string {
+			return "SELECT id FROM t WHERE position('" + traceOf(id)[12:26] + "' IN trace) > 0"
+		}},
+		"a part": {"trace|n-gram index", func(id int) string {
+			return "SELECT id FROM t WHERE split_part(trace, '/', 2) = '" + traceOf(id)[11:27] + "'"
+		}},
+		"a wider join": {"key|value index", func(id int) string {
+			return fmt.Sprintf("SELECT id FROM t JOIN (VALUES (-1.5), (%d.0), (100000000)) v(k) ON key = k", keyOf(id))
+		}},
 		"a pattern": {"trace|n-gram index", func(id int) string { return "SELECT id FROM t WHERE trace ~* '^З.*" + traceOf(id)[12:26] + "'" }},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -84,6 +93,19 @@ func TestQueriesThatStatisticsCannotPruneBuildAnIndex(t *testing.T) {
 			restarted.expect("SELECT scans, rows_skipped > 28000 FROM system.indexes WHERE kind <> 'zone map'", "2|true")
 		})
 	}
+}
+
+func TestIdsWithAPrefixForEachFileGetAnIndex(t *testing.T) {
+	dir, settings := shuffledLake(t, 0)
+	for tenant := range 4 {
+		pt.Write(t, filepath.Join(dir, "t", fmt.Sprint(tenant, ".parquet")), pt.Options{PageRows: 200},
+			series(t, "key", int64Type, shuffledRows, func(row int) any { return tenant*1e8 + keyOf(row) }))
+	}
+	db := Open(t, dir, settings)
+	for id := range 4 {
+		db.expect(fmt.Sprint("SELECT count(*) FROM t WHERE key = ", keyOf(id+50)), "1")
+	}
+	db.expect("SELECT files FROM system.indexes WHERE kind = 'value index'", "1")
 }
 
 func TestNoFilterIsBuiltWhereItCannotHelp(t *testing.T) {
@@ -167,17 +189,29 @@ func TestAnIndexRulesOutFilesWhoseFootersDoNotFit(t *testing.T) {
 }
 
 func TestAnIndexThatDoesNotPayIsDroppedAndNotSoonRebuilt(t *testing.T) {
-	dir, settings := shuffledLake(t, 1)
-	db := Open(t, dir, settings)
-	db.Rows("CALL index('t', 'trace')")
-	for range 32 {
-		db.expect("SELECT count(*) FROM system.indexes WHERE kind = 'n-gram index'", "1")
-		db.Rows("SELECT count(*) FROM t WHERE trace LIKE '%строка%'")
+	const rare, common = "SELECT count(*) FROM t WHERE trace LIKE '%nothing%'", "SELECT count(*) FROM t WHERE trace LIKE '%строка%'"
+	for name, test := range map[string]struct {
+		before []string
+		lasts  int
+	}{
+		"it has never paid": {[]string{rare, rare}, 32},
+		"it has paid once":  {[]string{rare, rare, rare}, 1000},
+		"a user asked":      {[]string{"CALL index('t', 'trace')"}, 1000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const built = "SELECT count(*) FROM system.indexes WHERE kind = 'n-gram index'"
+			dir, settings := shuffledLake(t, 1)
+			db := Open(t, dir, settings)
+			for _, sql := range append(test.before, slices.Repeat([]string{common}, test.lasts-1)...) {
+				db.Rows(sql)
+			}
+			db.expect(built, "1")
+			for _, sql := range []string{common, rare, rare, rare} {
+				db.Rows(sql)
+			}
+			db.expect(built, "0")
+		})
 	}
-	for range 3 {
-		db.expect("SELECT count(*) FROM t WHERE trace LIKE '%nothing%'", "0")
-	}
-	db.expect("SELECT kind FROM system.indexes", "value index")
 }
 
 func TestWhatDerivesFromAFileGoesWithIt(t *testing.T) {
@@ -274,6 +308,8 @@ func TestMistakesInCallingIndex(t *testing.T) {
 	fails(t, db, "CALL index('t')", fault.Invalid, "a table and of a column")
 	fails(t, db, "CALL index('u', 'id')", fault.NotFound, `"u"`)
 	fails(t, db, "CALL index('t', 'idd')", fault.NotFound, `did you mean "id"`)
+	fails(t, db, "CALL index('t', 's')", fault.Invalid, "name one of its fields")
+	fails(t, db, "CREATE INDEX ON t (id)", fault.Unsupported, "CALL index")
 	fails(t, db, "CALL index('t', 'k')", fault.Invalid, "partition key")
 	fails(t, Open(t, dir, Settings{}), "CALL index('t', 'id')", fault.Invalid, "--cache-dir")
 	fails(t, Open(t, dir, Settings{OnDisk: true, DiskBytes: 4096, CacheBytes: 1 << 20}), "CALL index('t', 'id')", fault.Exhausted, "--disk-cache-size")

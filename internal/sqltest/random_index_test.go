@@ -201,8 +201,8 @@ func (g generator) search(texts []string) string {
 	}
 	like := func() string { return strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(part()) }
 	regex, quote := func() string { return regexp.QuoteMeta(part()) }, ident.QuoteLiteral
-	column := pick(g, "s", "s", "s", "lower(s)", "upper(s)")
-	switch g.IntN(7) {
+	column := pick(g, "s", "s", "s", "lower(s)", "upper(s)", pick(g, "left(s, 30)", "trim(s)", "split_part(s, '/', 1)", "substr(s, 3, 40)"))
+	switch g.IntN(8) {
 	case 0, 1:
 		pattern := pick(g, "%"+like()+"%", "%"+like(), like()+"%", "%"+like()+"%"+like()+"%", "%"+like()+"_%")
 		return column + pick(g, " LIKE ", " ILIKE ", " NOT LIKE ") + quote(pattern)
@@ -213,6 +213,8 @@ func (g generator) search(texts []string) string {
 		return pick(g, "contains", "starts_with", "ends_with") + "(" + column + ", " + quote(part()) + ")"
 	case 5:
 		return fmt.Sprintf("lower(s) IN (lower(%s), %s)", quote(pick(g, texts...)), quote(part()))
+	case 6:
+		return fmt.Sprintf("strpos(%s, %s) %s %d", column, quote(part()), pick(g, ">", ">=", "=", "<>", "<"), g.IntN(2))
 	default:
 		return pick(g, "", "NOT ") + "(" + g.search(texts) + pick(g, " OR ", " AND ") + g.search(texts) + ")"
 	}
@@ -236,10 +238,8 @@ func TestNgramIndexesAgreeWithAScan(t *testing.T) {
 		})))
 	indexed, unpruned := Open(t, dir, Settings{BatchRows: 20, CacheBytes: 1 << 20, OnDisk: true}), Open(t, dir, Settings{NoPruning: true})
 	pruned, searches := 0, int(*seeds)*20
-	for i := range searches {
-		if i%20 == 0 { // a series of useless searches may have dropped it
-			indexed.Rows("CALL index('t', 's')")
-		}
+	indexed.Rows("CALL index('t', 's')")
+	for range searches {
 		sql := "SELECT id FROM t WHERE " + g.search(texts)
 		question{sql, unpruned.Rows(sql)}.ask(t, []*Database{indexed})
 		if slices.Contains(layersUsed(indexed.Analyze(sql)), ngramIndexes) {

@@ -15,8 +15,11 @@ func (b *binder) index(bound *plan.Statement, arguments []ast.Expr) {
 	}
 	table, named := fault.Must(b.snapshot(b.tableArgument(arguments[:1]))), ast.LiteralOf(arguments[1], ast.String)
 	columns := catalog.Leaves(table.Columns)
-	at := ident.Index(columns, named.Text, func(c *catalog.Column) string { return c.Name })
+	nameOf := func(c *catalog.Column) string { return c.Name }
+	at := ident.Index(columns, named.Text, nameOf)
 	switch {
+	case at < 0 && ident.Index(table.Columns, named.Text, nameOf) >= 0:
+		b.invalid("column %q is a struct; name one of its fields, after a dot", named.Text)
 	case at < 0:
 		names := make([]string, len(columns))
 		for i, column := range columns {

@@ -47,6 +47,10 @@ func (p *parser) create() ast.Statement {
 		return p.createView(&ast.CreateView{Pos: pos, OrReplace: orReplace})
 	case p.acceptPair("recursive", "view"):
 		return p.makeRecursive(p.createView(&ast.CreateView{Pos: pos, OrReplace: orReplace}))
+	case p.tok.is("index"):
+		p.raise(pos, fault.Unsupported.Errorf(
+			"CREATE INDEX is not supported: indexes build themselves, and CALL index('table', 'column') builds one now"))
+		return nil
 	default:
 		p.refuseOtherObject(pos, "CREATE", "TABLE or VIEW")
 		return nil

@@ -21,8 +21,8 @@ def assert_finds(client, data, key):
 
 
 def await_decoded(cache, chunks):
-    deadline = time.monotonic() + 30
-    while len(list(cache.glob("*/*/03*"))) < chunks:
+    deadline = time.monotonic() + 20
+    while len(list(cache.glob("*/*/03*"))) != chunks:
         assert time.monotonic() < deadline
         time.sleep(0.05)
 
@@ -49,6 +49,34 @@ def test_a_delta_table_on_s3_is_read_from_disk_until_a_file_is_replaced(s3, tmp_
     s3.upload(second, f"disk-cache/t/{first.name}")
     with serve(url, *options) as client:
         assert_finds(client, rows(2), 3)
+
+
+def test_a_table_that_left_s3_while_no_server_ran_leaves_the_cache(s3, tmp_path):
+    for name in ("t", "u"):
+        pq.write_table(rows(1), tmp_path / f"{name}.parquet")
+        s3.upload(tmp_path / f"{name}.parquet", f"gone/{name}.parquet")
+    url, cache = f"s3://{s3.bucket}/gone", tmp_path / "cache"
+    with serve(url, "--cache-dir", cache) as client:
+        for key in (1, 2):
+            assert_finds(client, rows(1), key)
+        await_decoded(cache, 2)
+    s3.files.delete_file(f"{s3.bucket}/gone/t.parquet")
+    with serve(url, "--cache-dir", cache) as client:
+        client.query("SELECT count(*) FROM u")
+        await_decoded(cache, 0)
+
+
+def test_deleted_rows_leave_the_cache_with_no_further_query(tmp_path):
+    lake, cache = tmp_path / "lake", tmp_path / "cache"
+    lake.mkdir()
+    pq.write_table(rows(1), lake / "source.parquet")
+    assert shearwater("query", lake, "--writable", "CREATE TABLE t AS TABLE source").returncode == 0
+    with serve(lake, "--writable", "--cache-dir", cache) as client:
+        for key in (1, 2):
+            assert_finds(client, rows(1), key)
+        await_decoded(cache, 1)
+        client.query("DELETE FROM t WHERE id >= 0")
+        await_decoded(cache, 0)
 
 
 def test_inspect_shows_an_index_that_an_earlier_command_built(tmp_path):

@@ -100,7 +100,8 @@ def test_round_trips(s3, lake):
 
 
 def test_cached_pages_are_not_fetched_again(s3, lake):
-    with serve_steadily(lake.url, "--cache-size", "256MiB") as client:
+    # Warming the caches would make requests meanwhile.
+    with serve_steadily(lake.url, "--cache-size", "256MiB", "--background-requests", "0") as client:
         for table in ("indexed", "bare"):
             for sql in (f"SELECT * FROM {table} WHERE id = 5", f"SELECT sum(score) FROM {table}"):
                 client.query(sql)

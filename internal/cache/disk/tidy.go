@@ -5,8 +5,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,19 +44,7 @@ func (c *Cache) tidyUntil(ctx context.Context) {
 // Tidy learns what other processes have written and evicted. It deletes the entries of local tables that are
 // gone, those that are long unused, and whatever exceeds the cache's size.
 func (c *Cache) Tidy() {
-	found, _ := os.ReadDir(c.root) // without it there is nothing to tidy
-	for _, folder := range found {
-		if id, err := hex.DecodeString(folder.Name()); err == nil && len(id) == len(PathID{}) && folder.IsDir() {
-			c.folderNamed(folder.Name())
-		}
-	}
-	c.mu.Lock()
-	folders := make([]*Folder, 0, len(c.folders))
-	for _, f := range c.folders {
-		folders = append(folders, f)
-	}
-	c.mu.Unlock()
-	for _, f := range folders {
+	for _, f := range c.allFolders() {
 		f.relist()
 		if f.isOrphan() {
 			f.Clear()
@@ -65,13 +55,41 @@ func (c *Cache) Tidy() {
 	c.trim()
 }
 
+// allFolders returns the folders of every table, whichever process made them.
+func (c *Cache) allFolders() []*Folder {
+	found, _ := os.ReadDir(c.root) // without it there are none
+	for _, folder := range found {
+		if id, err := hex.DecodeString(folder.Name()); err == nil && len(id) == len(PathID{}) && folder.IsDir() {
+			c.folderNamed(folder.Name())
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.folders))
+}
+
+// Locations returns the path or URL of each table that has a folder.
+func (c *Cache) Locations() (all []string) {
+	for _, f := range c.allFolders() {
+		if location := f.storedLocation(); location != "" {
+			all = append(all, location)
+		}
+	}
+	return all
+}
+
+func (f *Folder) storedLocation() string {
+	location, _ := os.ReadFile(filepath.Join(f.path, locationFile)) // without it, the folder's entries only expire
+	return string(location)
+}
+
 // isOrphan reports whether the folder is that of a local table which no longer exists.
 func (f *Folder) isOrphan() bool {
-	location, err := os.ReadFile(filepath.Join(f.path, locationFile))
-	if err != nil || len(location) == 0 || storage.IsURL(string(location)) {
+	location := f.storedLocation()
+	if location == "" || storage.IsURL(location) {
 		return false
 	}
-	_, err = os.Stat(string(location))
+	_, err := os.Stat(location)
 	return errors.Is(err, fs.ErrNotExist)
 }
 

@@ -81,6 +81,7 @@ func lackingChunks(
 func Build(q *pipeline.Query, budget *prefetch.Budget, table *catalog.Snapshot, column *catalog.Column) error {
 	for kind := range index.KindCount {
 		if x := table.Indexes.Of(column.Field, kind); x != nil {
+			x.Request()
 			if err := buildIndex(q, budget, table, column, x); err != nil {
 				return err
 			}

@@ -112,9 +112,25 @@ func (s *scan) addRuntimeFilters() {
 			continue
 		}
 		for _, term := range expr.Conjuncts(current.Load()) {
-			s.addConjunct(bindRuntimeFilter(term, runtimeFilter), true)
+			s.addConjunct(s.withoutCast(bindRuntimeFilter(term, runtimeFilter)), true)
 		}
 	}
+}
+
+// withoutCast restates a list of a join's keys in the narrower type of the scan's column, since bloom filters
+// and indexes hold values of that type.
+func (s *scan) withoutCast(term *expr.Expr) *expr.Expr {
+	if term.Op != expr.OpIn || term.Args[0].Op != expr.OpCall || !term.Args[0].Function.Lossless {
+		return term
+	}
+	keys := make([]*expr.Expr, term.Value.Len())
+	for i := range keys {
+		keys[i] = expr.Constant(term.Value.Slice(i, i+1))
+	}
+	if narrowed, err := s.query.Env.In(term.Args[0], keys); err == nil {
+		return narrowed
+	}
+	return term
 }
 
 // bindRuntimeFilter restates a runtime filter's predicate in the columns of the scan.

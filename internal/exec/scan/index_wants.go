@@ -17,6 +17,8 @@ const (
 	// A zone map can skip single batches, so it is wanted if 1/zoneMapDivisor of them were in vain. A filter skips
 	// only whole pages, so it is wanted if all but 1/filterDivisor were.
 	zoneMapDivisor, filterDivisor = 4, 8
+	// A lookup in a sorted column reads a page or two in vain for each match, which is under minUnsortedBatches.
+	minUnsortedBatches = 12
 )
 
 // An IndexWant is an index that would have let a scan skip much of some files, had it covered them.
@@ -40,23 +42,29 @@ func (s *scan) noteIndexWants(groups []*rowGroup) {
 		return
 	}
 	groups = slices.DeleteFunc(slices.Clone(groups), func(g *rowGroup) bool { return !g.neededData })
-	for _, at := range s.usefulIndexes(len(groups)) {
+	for _, at := range s.usefulIndexes(groups) {
 		want := IndexWant{Index: s.indexOf(at), Column: s.sources[at.slot]}
 		if want.Index == nil {
 			continue
 		}
-		for _, g := range groups {
-			chunk, indexable := s.footers.Chunk(want.Column, g.File, g.Index)
-			if indexable && at.kind.Lacks(s.indexes.views[at], chunk, s.query.BatchRows) {
-				want.Files = append(want.Files, g.File)
-			}
-		}
+		want.Files = s.filesLacking(at, groups)
 		s.report.addWant(want)
 	}
 }
 
+// filesLacking returns the files of those row groups that an index should cover and does not.
+func (s *scan) filesLacking(at indexSlot, groups []*rowGroup) (files []int32) {
+	for _, g := range groups {
+		chunk, indexable := s.footers.Chunk(s.sources[at.slot], g.File, g.Index)
+		if indexable && at.kind.Lacks(s.indexes.views[at], chunk, s.query.BatchRows) {
+			files = append(files, g.File)
+		}
+	}
+	return files
+}
+
 // usefulIndexes returns the indexes that the scan consulted, and those that would probably have paid.
-func (s *scan) usefulIndexes(groupsOpened int) (useful []indexSlot) {
+func (s *scan) usefulIndexes(groups []*rowGroup) (useful []indexSlot) {
 	add := func(at indexSlot) {
 		if !slices.Contains(useful, at) {
 			useful = append(useful, at)
@@ -78,11 +86,23 @@ func (s *scan) usefulIndexes(groupsOpened int) (useful []indexSlot) {
 				add(indexSlot{index.ZoneMap, slot})
 			}
 		}
-		if fruitful*filterDivisor <= barren+fruitful && yield.pruned < groupsOpened {
+		if fruitful*filterDivisor <= barren+fruitful && !s.seemsSorted(number, groups) {
 			s.eachFilterAsked(conjunct.predicate, add)
 		}
 	}
 	return useful
+}
+
+// seemsSorted reports whether a conjunct's column seems to be sorted, so that bounds serve it better than a filter. Ids
+// with a prefix for each tenant seem so too, until a zone map has failed to spare the reading.
+func (s *scan) seemsSorted(conjunct int, groups []*rowGroup) bool {
+	yield := &s.yields[conjunct]
+	lacksZoneMap := func(slot int) bool {
+		at := indexSlot{index.ZoneMap, slot}
+		return s.indexOf(at) != nil && s.filesLacking(at, groups) != nil
+	}
+	wastesLittle := yield.barren.Load() < minUnsortedBatches*max(yield.fruitful.Load(), int64(s.query.BatchRows))
+	return yield.pruned >= len(groups) && (wastesLittle || slices.ContainsFunc(s.conjuncts[conjunct].slots, lacksZoneMap))
 }
 
 // eachFilterAsked finds the filters that could prune by a predicate, from a dry run of the evaluator.

@@ -137,8 +137,8 @@ func startsWith(c *expr.Call) (*expr.Expr, error) {
 	return c.Bind(f)
 }
 
-// containing binds a test that is true only if its first argument contains its second.
-func containing(test func(text, part string) bool) expr.Binder {
+// containing binds a function that is false or 0 unless its first argument contains its second.
+func containing[T bool | int32](test func(text, part string) T) expr.Binder {
 	return func(c *expr.Call) (*expr.Expr, error) {
 		f := kernel.Binary(test)
 		if c.Args[1].IsValue() {

@@ -35,9 +35,9 @@ func init() {
 		widenedOverload("text -> bigint", kernel.Unary(bitLength)),
 		widenedOverload("bytea -> bigint", kernel.Unary(bitLength)))
 	define("lower lcase", "Converts to lower case.",
-		overload("text -> text", kernel.MapText(chars.AppendLower).ChangingOnlyCase()))
+		overload("text -> text", kernel.MapText(chars.AppendLower).AsExcerpt()))
 	define("upper ucase", "Converts to upper case.",
-		overload("text -> text", kernel.MapText(chars.AppendUpper).ChangingOnlyCase()))
+		overload("text -> text", kernel.MapText(chars.AppendUpper).AsExcerpt()))
 	define("initcap", "Converts the first letter of each word to upper case, and the rest to lower.",
 		overload("text -> text", kernel.BuildText(appendCapitalized)))
 	define("reverse", "Reverses the order of characters or bytes.",
@@ -46,7 +46,7 @@ func init() {
 	fromPosition := []expr.Overload{
 		overload("text, bigint -> text", kernel.Binary(func(s string, from int64) string {
 			return s[chars.Offset(s, max(from, 1)-1):]
-		})),
+		}).AsExcerpt()),
 		overloadFunc("text, bigint, bigint -> text", substring(chars.Offset)),
 		overload("bytea, bigint -> bytea", kernel.Binary(func(s string, from int64) string {
 			return s[byteOffset(s, max(from, 1)-1):]
@@ -60,29 +60,29 @@ func init() {
 			overloadFunc("text, text, text -> text", substringSimilar),
 		}, fromPosition...)...)
 	define("left", "Takes the first n characters, or all but the last -n.",
-		overload("text, bigint -> text", kernel.Binary(left)))
+		overload("text, bigint -> text", kernel.Binary(left).AsExcerpt()))
 	define("right", "Takes the last n characters, or all but the first -n.",
-		overload("text, bigint -> text", kernel.Binary(right)))
+		overload("text, bigint -> text", kernel.Binary(right).AsExcerpt()))
 	define("btrim trim", "Removes the given characters from both ends.",
-		overload("text, text=  -> text", kernel.Binary(strings.Trim)),
+		overload("text, text=  -> text", kernel.Binary(strings.Trim).AsExcerpt()),
 		trimmingBytes(true, true))
 	define("ltrim", "Removes the given characters from the start.",
-		overload("text, text=  -> text", kernel.Binary(strings.TrimLeft)),
+		overload("text, text=  -> text", kernel.Binary(strings.TrimLeft).AsExcerpt()),
 		trimmingBytes(true, false))
 	define("rtrim", "Removes the given characters from the end.",
-		overload("text, text=  -> text", kernel.Binary(strings.TrimRight)),
+		overload("text, text=  -> text", kernel.Binary(strings.TrimRight).AsExcerpt()),
 		trimmingBytes(false, true))
 	define("lpad", "Fills text on the left, or cuts it, to a length.",
 		overload("text, bigint, text=  -> text", padding(true)))
 	define("rpad", "Fills text on the right, or cuts it, to a length.",
 		overload("text, bigint, text=  -> text", padding(false)))
 	define("strpos position instr", "Gives the position of the second text in the first, or 0.",
-		overload("text, text -> integer", kernel.Binary(position)),
+		overloadFunc("text, text -> integer", containing(position)),
 		overload("bytea, bytea -> integer", kernel.Binary(bytePosition)))
 	define("locate", "Gives the position of the first text in the second, looking from a position, or 0.",
 		overload("text, text, bigint=1 -> integer", kernel.PerRow(locate).AsInfallible()))
 	define("split_part", "Gives the nth piece between delimiters, counting from the end if n is negative.",
-		overload("text, text, bigint -> text", kernel.PerRow(splitPart)))
+		overload("text, text, bigint -> text", kernel.PerRow(splitPart).AsExcerpt()))
 	define("replace", "Replaces every occurrence of the second text with the third.",
 		overload("text, text, text -> text", kernel.PerRow(replace)))
 	define("translate", "Replaces each character of the second text with the one at its position in the third, if any.",
@@ -201,7 +201,7 @@ func appendReversed(dst []byte, s string) []byte {
 
 func substring(offsetOf func(s string, n int64) int) expr.Binder {
 	return func(c *expr.Call) (*expr.Expr, error) {
-		f := kernel.Function{Infallible: isNaturalConstant(c.Args[2])}
+		f := kernel.Function{Infallible: isNaturalConstant(c.Args[2]), IsExcerpt: true}
 		f.Kernel = func(_ *memory.Arena, args []*vector.Vector, out *vector.Vector) error {
 			texts := vector.Values[string](args[0])
 			starts := vector.Values[int64](args[1])

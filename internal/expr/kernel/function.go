@@ -44,11 +44,11 @@ type Function struct {
 	// result is true. If PrefixSuffices, the converse holds too.
 	Prefix         string
 	PrefixSuffices bool
-	// Substrings, if set, returns what the first argument contains whenever the result is true, ignoring
-	// case: for each element, at least one of its texts.
+	// Substrings, if set, returns what the first argument contains whenever the result is true or a
+	// position, ignoring case: for each element, at least one of its texts.
 	Substrings func() [][]string
-	// ChangesOnlyCase means that the result is the argument, with each letter in one case or another.
-	ChangesOnlyCase bool
+	// IsExcerpt means that the result is all or part of the first argument, with each letter in one case or another.
+	IsExcerpt bool
 
 	// Lossless marks a cast after which every value is still the same number or
 	// moment, so that a comparison may look through it.
@@ -84,8 +84,8 @@ func (f Function) SeeingNulls() Function { f.SeesNulls, f.MakesNulls = true, tru
 // AsVolatile returns f with Volatile set.
 func (f Function) AsVolatile() Function { f.Volatile = true; return f }
 
-// ChangingOnlyCase returns f with ChangesOnlyCase set.
-func (f Function) ChangingOnlyCase() Function { f.ChangesOnlyCase = true; return f }
+// AsExcerpt returns f with IsExcerpt set.
+func (f Function) AsExcerpt() Function { f.IsExcerpt = true; return f }
 
 // WithOrder returns f with Order set.
 func (f Function) WithOrder(order Order) Function { f.Order = order; return f }
