@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/shearwater-sql/shearwater/internal/cache"
 )
 
@@ -16,36 +18,70 @@ const (
 	overshootDivisor  = 8
 	maxOvershootBytes = 256 << 20
 	maxBallastBytes   = 64 << 20
+	// The collector runs constantly unless Go's limit is about minGapBytes above the live heap.
+	minGapBytes = 48 << 20
 )
 
 // ballast makes the heap look larger than it is. The collector runs when the
 // heap has doubled, which for a small one is constantly, and each run empties
 // the buffer pools. Its pages are never touched, so they take no memory.
-var ballast []byte //nolint:unused // it only has to be reachable
+var ballast []byte
 
 // limitHeap sets Go's memory limit and the ballast so that the process stays within
 // processBytes, and returns the size of the heap that is left.
 func limitHeap(processBytes int64) int64 {
 	heap := processBytes - programBytes
 	heap -= min(heap/overshootDivisor, maxOvershootBytes)
-	ballastBytes := min(maxBallastBytes, heap/16)
-	ballast = make([]byte, ballastBytes)
-	debug.SetMemoryLimit(heap + ballastBytes)
+	ballast = make([]byte, min(maxBallastBytes, heap/16))
+	debug.SetMemoryLimit(heap + int64(len(ballast)))
 	return heap
 }
 
-// paceGC lowers GOGC after each collection by the cache's part of the live heap. By default the
-// collector runs when the heap has doubled, so with a full cache every query would
-// fault in fresh pages. That costs more than collecting, since the cache has few pointers to scan.
-func paceGC(c *cache.Cache) {
+// A pacer tunes the collector after each of its runs.
+type pacer struct {
+	cache *cache.Cache
+	// heap is as limitHeap returned it.
+	heap int64
+}
+
+// start has tune called after the next collection, and so on.
+func (p pacer) start() {
 	// A sentinel is freed by the next collection. Its pointer keeps Go from batching it with other small values.
 	type sentinel struct{ _ *byte }
-	runtime.AddCleanup(new(sentinel), func(c *cache.Cache) {
-		const cacheWeight = 0.125
-		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(sample)
-		cachedFraction := min(1, float64(c.Bytes())/float64(sample[0].Value.Uint64()+1))
-		debug.SetGCPercent(int(100 * (1 - cachedFraction*(1-cacheWeight))))
-		paceGC(c)
-	}, c)
+	runtime.AddCleanup(new(sentinel), func(p pacer) {
+		p.tune()
+		p.start()
+	}, p)
+}
+
+func (p pacer) tune() {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := int64(sample[0].Value.Uint64())
+
+	// By default the collector runs when the heap has doubled, so with a full cache every query would
+	// fault in fresh pages. That costs more than collecting, since the cache has few pointers to scan.
+	const cacheWeight = 0.125
+	cachedFraction := min(1, float64(p.cache.Bytes())/float64(live+1))
+	debug.SetGCPercent(int(100 * (1 - cachedFraction*(1-cacheWeight))))
+
+	// A small heap that is nearly full borrows the room of the code that is not resident.
+	limit := p.heap + int64(len(ballast))
+	if short := min(live, p.heap) + minGapBytes - limit; short > 0 {
+		limit += min(short, unmappedBytes())
+	}
+	debug.SetMemoryLimit(limit)
+}
+
+// unmappedBytes returns how much of programBytes is not resident, or 0 if the system does not say.
+func unmappedBytes() int64 {
+	self, err := procfs.Self()
+	if err != nil {
+		return 0
+	}
+	status, err := self.NewStatus()
+	if err != nil {
+		return 0
+	}
+	return max(programBytes-int64(status.RssFile), 0)
 }

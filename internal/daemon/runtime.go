@@ -62,7 +62,8 @@ func Configure(
 	if err != nil {
 		return instance.Config{}, err
 	}
-	c.Memory = memory.NewBudget(limitHeap(limit) / 100 * budgetPercent)
+	heap := limitHeap(limit)
+	c.Memory = memory.NewBudget(heap / 100 * budgetPercent)
 	c.Catalog.Memory = c.Memory
 	c.Catalog.Cache = cache.New(c.Memory, cacheBytes)
 	if cacheBytes > 0 {
@@ -70,7 +71,7 @@ func Configure(
 	}
 	c.WarmCache = true
 	c.Workers, c.WorkerBytes = UseCores(settings.Threads), workerBytes
-	paceGC(c.Catalog.Cache)
+	pacer{c.Catalog.Cache, heap}.start()
 	return c, nil
 }
 

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/shearwater-sql/shearwater/internal/expr/kernel"
 	"github.com/shearwater-sql/shearwater/internal/memory"
@@ -65,15 +66,32 @@ func compareOrdered[T cmp.Ordered](op Comparison, results []bool, a, b []T) {
 	}
 }
 
-// compareTexts is compareOrdered, but tests for the empty string by length, without a branch.
+// compareTexts is compareOrdered with two short cuts for a constant. It tests for the empty string by length, and
+// orders most texts by their first byte, without a call.
 func compareTexts(op Comparison, results []bool, a, b []string) {
-	if len(b) != 1 || b[0] != "" || op != Equal && op != NotEqual {
+	isEquality := op == Equal || op == NotEqual
+	switch {
+	case len(b) == 1 && b[0] == "" && isEquality:
+		flip := op == NotEqual
+		for i, text := range a[:len(results)] {
+			results[i] = text == "" != flip
+		}
+	case len(b) == 1 && b[0] != "" && !isEquality && op != NotDistinct:
+		ifEqual, ifLess := op == LessOrEqual || op == GreaterOrEqual, op == Less || op == LessOrEqual
+		bound, first := b[0], b[0][0]
+		for i, text := range a[:len(results)] {
+			switch {
+			case text == "":
+				results[i] = ifLess
+			case text[0] != first:
+				results[i] = text[0] < first == ifLess
+			default:
+				order := strings.Compare(text, bound)
+				results[i] = order == 0 && ifEqual || order != 0 && order < 0 == ifLess
+			}
+		}
+	default:
 		compareOrdered(op, results, a, b)
-		return
-	}
-	flip := op == NotEqual
-	for i, text := range a[:len(results)] {
-		results[i] = text == "" != flip
 	}
 }
 

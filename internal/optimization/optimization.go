@@ -171,7 +171,7 @@ const (
 	ArrayAggregation Optimization = "array-aggregation"
 	// GroupPresizing grows a table once, to its estimated number of groups.
 	GroupPresizing Optimization = "group-presizing"
-	// GroupClustering sorts a batch by group when there are few.
+	// GroupClustering updates each group once for a batch, if its groups are few or its rows come in runs.
 	GroupClustering Optimization = "group-clustering"
 	// GroupingSetRollup computes a grouping set from a finer one's groups.
 	GroupingSetRollup Optimization = "grouping-set-rollup"

@@ -111,7 +111,7 @@ func (o *optimizer) sortForPercentiles(n *plan.Aggregate) plan.Node {
 	canSort := func(call plan.AggregateCall) bool {
 		f := call.Function
 		return len(f.Fractions) > 0 && !slices.ContainsFunc(f.Fractions, math.IsNaN) && !call.Distinct &&
-			(!f.Interpolates || call.Args[0].Type.IsFloat())
+			(!f.Interpolates || call.Args[0].Type.IsNumeric())
 	}
 	needsInputOrder := func(call plan.AggregateCall) bool { return call.Function.OrderMatters }
 	if n.Sets != nil || !slices.ContainsFunc(n.Calls, canSort) || slices.ContainsFunc(n.Calls, needsInputOrder) {
@@ -143,6 +143,9 @@ func (o *optimizer) computeBelow(n *plan.Aggregate, value *expr.Expr) plan.Colum
 // sortedPercentile adds to n what a percentile needs, and returns its result in terms of n's columns.
 func (o *optimizer) sortedPercentile(n *plan.Aggregate, keys []*expr.Expr, call plan.AggregateCall) *expr.Expr {
 	f, value := call.Function, call.Args[0]
+	if f.Interpolates {
+		value = fault.Must(o.Env.Cast(value, types.Float64))
+	}
 	if call.Filter != nil {
 		value = fault.Must(o.Env.Case([]*expr.Expr{call.Filter, value}))
 	}

@@ -24,6 +24,8 @@ const (
 	maxClusteredGroups = 16
 	minClusteredStates = 3
 	minClusteredRun    = 64
+	// Rows that arrive clustered are added a run at a time if the runs are this long on average.
+	minSortedRun = 128
 )
 
 // groupKeys number a table's groups, from 0 up to Len. The methods are as hashtable.Table's.
@@ -167,6 +169,7 @@ func (t *groupTable) add(arena *memory.Arena, uses []stateUse, groups []int32, v
 				t.addTo(arena, uses, int32(group), selected.Columns, len(rows))
 			}
 		}
+	case t.grouper.cluster && t.addRuns(arena, uses, groups, values):
 	default:
 		for _, u := range uses {
 			t.states[u.state].Add(arena, groups, pipeline.Pick(values, u.args))
@@ -178,6 +181,30 @@ func (t *groupTable) addTo(arena *memory.Arena, uses []stateUse, group int32, va
 	for _, u := range uses {
 		t.states[u.state].AddTo(arena, group, pipeline.Pick(values, u.args), n)
 	}
+}
+
+// addRuns adds each run of one group's rows at once, if the runs are long, as when the input is sorted by the
+// keys. It reports whether they are.
+func (t *groupTable) addRuns(arena *memory.Arena, uses []stateUse, groups []int32, values []*vector.Vector) bool {
+	if len(groups) < minSortedRun || groups[0] != groups[1] && groups[len(groups)-2] != groups[len(groups)-1] {
+		return false
+	}
+	ends := memory.Alloc[int32](arena, len(groups)/minSortedRun)[:0]
+	for row := 0; row < len(groups); {
+		if len(ends) == cap(ends) {
+			return false
+		}
+		for group := groups[row]; row < len(groups) && groups[row] == group; {
+			row++
+		}
+		ends = append(ends, int32(row))
+	}
+	start, all := 0, &vector.Batch{Len: len(groups), Columns: values}
+	for _, end := range ends {
+		t.addTo(arena, uses, groups[start], all.Slice(start, int(end)).Columns, int(end)-start)
+		start = int(end)
+	}
+	return true
 }
 
 // rowsByGroup returns a selection vector for each of count groups. Each has room for all the
@@ -236,6 +263,43 @@ func (t *groupTable) chunkRows(q *pipeline.Query) int {
 	return int(max(min(int64(q.BatchRows), min(chunkBytes, q.Memory.Limit()/64)/bytesEach), 1))
 }
 
+// cuts returns the first group of each chunk, and then the number of groups. A chunk has up to step groups, and
+// fewer if they have collected more than their share: with skewed keys, the first few hold most of the values.
+func (t *groupTable) cuts(step int) []int {
+	var collectors []aggregate.Collector
+	for _, state := range t.states {
+		if c, collects := state.(aggregate.Collector); collects {
+			collectors = append(collectors, c)
+		}
+	}
+	if collectors == nil {
+		cuts := make([]int, 0, t.len()/step+2)
+		for start := 0; start < t.len(); start += step {
+			cuts = append(cuts, start)
+		}
+		return append(cuts, t.len())
+	}
+	size := func(group int) (values int) {
+		for _, c := range collectors {
+			values += c.Collected(group)
+		}
+		return values
+	}
+	total := 0
+	for group := range t.len() {
+		total += size(group)
+	}
+	var cuts []int
+	share, held := (total/max(t.len(), 1)+1)*step, 0
+	for group := range t.len() {
+		held += size(group)
+		if group == 0 || held > share || group-cuts[len(cuts)-1] == step {
+			cuts, held = append(cuts, group), size(group)
+		}
+	}
+	return append(cuts, t.len())
+}
+
 // groupsIn returns the groups from start up to end that have not been emitted.
 func (t *groupTable) groupsIn(arena *memory.Arena, start, end int) []int32 {
 	var wanted []bool
@@ -259,9 +323,9 @@ func (t *groupTable) groupsIn(arena *memory.Arena, start, end int) []int32 {
 
 // eachChunk visits all the groups.
 func (t *groupTable) eachChunk(w *pipeline.Worker, visit func(groupChunk) error) error {
-	for start, step := 0, t.chunkRows(w.Query); start < t.len(); start += step {
+	for cuts := t.cuts(t.chunkRows(w.Query)); len(cuts) > 1; cuts = cuts[1:] {
 		err := w.WithScratchArena(func() error {
-			if groups := t.groupsIn(w.Arena, start, min(start+step, t.len())); len(groups) > 0 {
+			if groups := t.groupsIn(w.Arena, cuts[0], cuts[1]); len(groups) > 0 {
 				return visit(t.chunk(groups))
 			}
 			return nil

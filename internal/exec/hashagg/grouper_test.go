@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"testing"
 
 	"github.com/shearwater-sql/shearwater/internal/exec/exectest"
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/expr"
+	"github.com/shearwater-sql/shearwater/internal/expr/aggregate"
 	"github.com/shearwater-sql/shearwater/internal/fault"
 	"github.com/shearwater-sql/shearwater/internal/optimization"
 	"github.com/shearwater-sql/shearwater/internal/types"
@@ -90,10 +92,34 @@ func TestCountDistinctOfMoreThanFits(t *testing.T) {
 	for _, limit := range []int64{8 << 20, 20 << 20} {
 		q, running := newQuery(t, twoIntegers), newRunning(t, exectest.Options{Workers: 2, MemoryLimit: limit})
 		q.call("count", 0).Distinct = true
-		exectest.Equal(t, exectest.Collect(t, New(running, q.Aggregate, cycle(running, 1_000_000, distinct))), []exectest.Row{{int64(distinct)}})
+		exectest.Equal(t, exectest.Collect(t, New(running, q.Aggregate, cycle(running, 2_000_000, distinct))), []exectest.Row{{int64(distinct)}})
 		if running.Spill.Spilled() == 0 {
 			t.Errorf("nothing was spilled under a limit of %d", limit)
 		}
+	}
+}
+
+func TestAnInputThatNearlyFitsMostlyStaysInMemory(t *testing.T) {
+	const rows = 2_000_000
+	q, running := newQuery(t, twoIntegers), newRunning(t, exectest.Options{Workers: 1, MemoryLimit: 24 << 20})
+	q.call("count", 0).Distinct = true
+	exectest.Equal(t, exectest.Collect(t, New(running, q.Aggregate, cycle(running, rows, rows))), []exectest.Row{{int64(rows)}})
+	if spilled := running.Spill.Spilled(); spilled == 0 || spilled > 8*rows*2/3 {
+		t.Errorf("spilled %d bytes", spilled)
+	}
+}
+
+func TestAChunkIsBoundedByWhatItsGroupsHaveCollected(t *testing.T) {
+	q, running := newQuery(t, twoIntegers, 0), exectest.NewQuery(t, exectest.Options{})
+	table := newGrouper(running, running.Memory, twoIntegers[:1], []*aggregate.Function{q.call("array_agg", 1).Function}).newTable(running.Memory)
+	defer table.grouper.account.Close()
+	defer table.close()
+	// The first three groups have 1,000 values each, and seven more have one.
+	keys := generate(types.Int64, 3007, func(i int) int64 { return int64(max(i/1000, i-2997)) })
+	values := []*vector.Vector{keys, vector.One(types.Int64, int64(0)).Repeat(0, keys.Len())}
+	table.states[0].Add(nil, table.insert(nil, values[:1], keys.Len()), values)
+	if got, want := table.cuts(5), []int{0, 1, 2, 7, 10}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/exec/radix"
+	"github.com/shearwater-sql/shearwater/internal/expr/aggregate"
 	"github.com/shearwater-sql/shearwater/internal/memory"
 	"github.com/shearwater-sql/shearwater/internal/vector"
 )
@@ -87,7 +88,7 @@ func (l *local) makeRoom(w *pipeline.Worker) error {
 	switch {
 	case t.keys == nil:
 		return nil
-	case l.q.Spill.Needed(t.account):
+	case l.q.Spill.NeededWithFixed(t.account, aggregate.FixedBytes(t.states)):
 		defer t.shrink()
 		return l.spill(w)
 	case l.prefersArray():

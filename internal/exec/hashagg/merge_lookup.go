@@ -16,14 +16,14 @@ func (g *grouper) finishByLookups(tables []*groupTable, out pipeline.Sink, visit
 		tables[i].emitted = memory.Grow[bool](tables[i].account, nil, tables[i].len())
 	}
 	for i, t := range tables {
-		step := g.lookupStep(t, tables[i+1:])
-		err := g.q.Run((t.len()+step-1)/step, func(w *pipeline.Worker, push pipeline.Push) func(int) error {
+		cuts := t.cuts(g.lookupStep(t, tables[i+1:]))
+		err := g.q.Run(len(cuts)-1, func(w *pipeline.Worker, push pipeline.Push) func(int) error {
 			l := &lookupMerger{grouper: g, later: tables[i+1:]}
 			for _, other := range l.later {
 				l.finders = append(l.finders, other.keys.newFinder())
 			}
 			return func(morsel int) error {
-				groups := t.groupsIn(w.Arena, morsel*step, min(morsel*step+step, t.len()))
+				groups := t.groupsIn(w.Arena, cuts[morsel], cuts[morsel+1])
 				if len(groups) == 0 {
 					return nil
 				}

@@ -27,9 +27,10 @@ const (
 // partition as it arrives, so that memory grows with the groups and not with the rows.
 type partitions struct {
 	*grouper
-	account *memory.Account
-	tables  [radix.Fanout]*groupTable // nil until needed
-	onDisk  spilledRuns
+	// runAccount is the part of account that the runs hold.
+	account, runAccount *memory.Account
+	tables              [radix.Fanout]*groupTable // nil until needed
+	onDisk              spilledRuns
 
 	used       atomic.Bool
 	inputEnded bool
@@ -39,7 +40,9 @@ type partitions struct {
 	runs     runsByFeed
 	runBytes int64
 	runRows  int
-	draining *drain
+	// spilledRows are those of the runs that have gone to disk.
+	spilledRows int
+	draining    *drain
 	// hasDrained means that some runs have been grouped.
 	hasDrained bool
 }
@@ -66,13 +69,16 @@ type drain struct {
 }
 
 func newPartitions(g *grouper) *partitions {
-	return &partitions{grouper: g, account: g.account.Child()}
+	account := g.account.Child()
+	return &partitions{grouper: g, account: account, runAccount: account.Child()}
 }
+
+func (p *partitions) isShort() bool { return p.q.Spill.NeededWithFixed(p.account, p.runAccount.Used()) }
 
 // flush takes a writer's staged rows. If too many are then held, it helps to drain them.
 func (p *partitions) flush(w *pipeline.Worker, f *feed, writer *radix.Writer) error {
 	return w.WithScratchArena(func() error {
-		d, behind := p.addRun(f, writer.Flush(w.Arena, p.account), p.inputEnded || w.Progress() > 0.5)
+		d, behind := p.addRun(f, writer.Flush(w.Arena, p.runAccount), p.inputEnded || w.Progress() > 0.5)
 		if d == nil {
 			return nil
 		}
@@ -94,15 +100,18 @@ func (p *partitions) addRun(f *feed, run *radix.Run, late bool) (_ *drain, behin
 	p.runs[f.number].Add(run)
 	p.runBytes += run.Bytes()
 	p.runRows += run.Rows()
-	short := p.q.Spill.Needed(p.account)
+	short := p.isShort()
 	full := p.runBytes >= p.account.Limit()/runBudgetDivisor || p.runBytes >= minDrainBytes && !late
 	reduces := p.runRows >= minRowsPerGroup*p.keys.Estimate()
 	due := short || full && reduces
 	if due && p.draining == nil {
 		// Tables cannot be what is large, unless an earlier drain has filled them.
-		spillsRuns := short && !reduces && !p.hasDrained && p.q.Enabled(optimization.RunSpilling)
-		p.startDrain(short)
-		p.draining.spillsRuns, p.hasDrained = spillsRuns, !spillsRuns
+		if short && !reduces && !p.hasDrained && p.q.Enabled(optimization.RunSpilling) {
+			p.startSpillingRuns(spilledRunsDivisor)
+		} else {
+			p.startDrain(short)
+			p.hasDrained = true
+		}
 		return p.draining, false
 	}
 	return p.draining, due
@@ -113,6 +122,12 @@ func (p *partitions) startDrain(spills bool) {
 	p.draining = &drain{runs: p.runs, batchRows: batchRows, done: make(chan struct{})}
 	p.draining.spills.Store(spills)
 	p.runs, p.runBytes, p.runRows = nil, 0, 0
+}
+
+// drainAll has every worker help with the drain that has just been started.
+func (p *partitions) drainAll() error {
+	d := p.draining
+	return p.q.RunTasks(p.q.Workers, func(w *pipeline.Worker, _ int) error { return p.help(w, d) })
 }
 
 // help drains partitions until none is left to take.
@@ -145,7 +160,7 @@ func (p *partitions) drainOne(w *pipeline.Worker, d *drain, partition int, out *
 			return err
 		}
 	}
-	if !d.spills.Load() && !p.q.Spill.Needed(p.account) {
+	if !d.spills.Load() && !p.isShort() {
 		p.tables[partition] = t
 		return nil
 	}
@@ -204,12 +219,18 @@ func (p *partitions) finish(out pipeline.Sink, visit visitor) error {
 	defer func() { p.runs.close() }()
 	if p.spilled != nil {
 		p.startDrain(true)
-		d := p.draining
-		d.isLast = true
-		if err := p.q.RunTasks(p.q.Workers, func(w *pipeline.Worker, _ int) error { return p.help(w, d) }); err != nil {
+		p.draining.isLast = true
+		if err := p.drainAll(); err != nil {
 			return err
 		}
 		return p.finishSpilled(out, visit)
+	}
+	// Partitions that are mostly on disk may need all the memory there is.
+	if p.spilledRows > maxSpilledPerHeldRow*p.runRows {
+		p.startSpillingRuns(1)
+		if err := p.drainAll(); err != nil {
+			return err
+		}
 	}
 	return p.q.Run(radix.Fanout, func(w *pipeline.Worker, push pipeline.Push) func(int) error {
 		var spare *groupTable

@@ -1,14 +1,37 @@
 package hashagg
 
 import (
+	"slices"
+
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/exec/radix"
 	"github.com/shearwater-sql/shearwater/internal/exec/spill"
 )
 
+const (
+	// A shortage sends 1/spilledRunsDivisor of the runs to disk, so an input that nearly fits mostly stays.
+	spilledRunsDivisor = 3
+	// The rest follow at the end if there are maxSpilledPerHeldRow times as many on disk.
+	maxSpilledPerHeldRow = 16
+)
+
 // spilledRuns are the rows of runs that went to disk as they were, by partition and then by feed. Where
 // grouping would reduce them little, that spares grouping them twice and partitioning them again.
 type spilledRuns [radix.Fanout][]*spill.File
+
+// startSpillingRuns starts a drain that sends the first 1/divisor of each feed's runs to disk.
+func (p *partitions) startSpillingRuns(divisor int) {
+	p.draining = &drain{runs: make(runsByFeed, len(p.runs)), spillsRuns: true, done: make(chan struct{})}
+	for number, runs := range p.runs {
+		count := (len(runs) + divisor - 1) / divisor
+		p.draining.runs[number], p.runs[number] = runs[:count], slices.Clone(runs[count:])
+		for _, run := range runs[:count] {
+			p.runBytes -= run.Bytes()
+			p.runRows -= run.Rows()
+			p.spilledRows += run.Rows()
+		}
+	}
+}
 
 // spillRuns appends one partition of runs to its files.
 func (p *partitions) spillRuns(w *pipeline.Worker, runs runsByFeed, partition int) error {

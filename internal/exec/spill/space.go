@@ -23,6 +23,8 @@ const (
 	crowdedDivisor = 3
 	// A slice that doubles needs twice its size again while it is copied.
 	growthFactor = 2
+	// Blocks that stay where they are need only 1/fixedDivisor of their size, for the spill's own buffers.
+	fixedDivisor = 4
 	// An operator does not spill less than 1/minSpillDivisor of the budget, or than
 	// minSpillBytes. That would free no more than the spill's own buffers take.
 	minSpillDivisor = 256
@@ -67,12 +69,15 @@ func (s *Space) Spilled() int64 { return s.spilled.Load() }
 
 // Needed reports whether the owner of held should move its rows to disk now. It
 // is cheap enough to ask once a batch.
-func (s *Space) Needed(held *memory.Account) bool {
+func (s *Space) Needed(held *memory.Account) bool { return s.NeededWithFixed(held, 0) }
+
+// NeededWithFixed is Needed for an owner some of whose bytes are in blocks that never have to be copied.
+func (s *Space) NeededWithFixed(held *memory.Account, fixed int64) bool {
 	bytes := held.Used()
 	if s.config.Threshold > 0 && bytes > s.config.Threshold {
 		return true
 	}
-	return bytes > s.minSpill() && growthFactor*bytes > s.Room()
+	return bytes > s.minSpill() && growthFactor*(bytes-fixed)+fixed/fixedDivisor > s.Room()
 }
 
 // Fits reports whether an operator may load this many more bytes and still leave headroom. A

@@ -158,6 +158,9 @@ func TestPolicyPicksOnLargeHolders(t *testing.T) {
 	cached.Close()
 	queries.Child().MustReserve(300 * mib)
 	check("beside another query", true, false, false, false, true)
+	if space.NeededWithFixed(large, 200*mib) || !space.NeededWithFixed(large, 50*mib) {
+		t.Error("only what is copied to grow needs room to double")
+	}
 	queries.Child().MustReserve(440 * mib)
 	check("nearly full", true, true, false, false, true)
 }

@@ -269,24 +269,34 @@ func bindMedian(c *call) error {
 	p := percentiles{
 		fractions: []float64{0.5}, continuous: c.args[0].Type.IsNumeric() || c.args[0].Type.Kind == types.IntervalKind,
 	}
-	if c.args[0].Type.IsNumeric() {
-		if err := c.coerce(types.Float64); err != nil {
-			return err
-		}
+	if !c.args[0].Type.IsNumeric() {
+		return c.implementPercentiles(c.args[0].Type, p)
 	}
-	return c.implementPercentiles(c.args[0].Type, p)
+	if err := c.coerce(rankedAs(c.args[0].Type)); err != nil {
+		return err
+	}
+	return c.implementPercentiles(types.Float64, p)
+}
+
+// rankedAs returns the type in which numbers are kept until the chosen ones are interpolated as doubles. Small
+// integers take half the memory.
+func rankedAs(t *types.Type) *types.Type {
+	if t.IsInteger() && t.PhysicalType() == types.Int32s {
+		return t
+	}
+	return types.Float64
 }
 
 func bindPercentile(continuous bool) binder {
 	return func(c *call) (err error) {
 		p := percentiles{continuous: continuous, asList: c.args[1].Type.Kind == types.ListKind}
 		t, fractionType := c.args[0].Type, types.Float64
-		if continuous && t.Kind != types.IntervalKind {
-			t = types.Float64
-		}
 		result := t
+		if continuous && t.Kind != types.IntervalKind {
+			t, result = rankedAs(t), types.Float64
+		}
 		if p.asList {
-			result, fractionType = types.ListOf(t), types.ListOf(types.Float64)
+			result, fractionType = types.ListOf(result), types.ListOf(types.Float64)
 		}
 		if err := c.coerce(t, fractionType); err != nil {
 			return err

@@ -70,7 +70,8 @@ func (p percentiles) result(r *resultRequest) (*vector.Vector, error) {
 	}
 	v := values.values(r.arena, lower)
 	if p.continuous {
-		if err := interpolate(v, values.values(r.arena, upper), weights); err != nil {
+		v = interpolable(r.arena, v)
+		if err := interpolate(v, interpolable(r.arena, values.values(r.arena, upper)), weights); err != nil {
 			return nil, err
 		}
 	}
@@ -84,6 +85,18 @@ func (p percentiles) result(r *resultRequest) (*vector.Vector, error) {
 	lists := vector.Of(r.Type, spans, anyOrNil(empty))
 	lists.Children = []*vector.Vector{v}
 	return lists, nil
+}
+
+// interpolable returns a flat vector of integers as doubles, and any other as it is.
+func interpolable(arena *memory.Arena, v *vector.Vector) *vector.Vector {
+	if !v.Type.IsInteger() {
+		return v
+	}
+	doubles := memory.Alloc[float64](arena, v.Len())
+	for i, value := range vector.Values[int32](v) {
+		doubles[i] = float64(value)
+	}
+	return vector.Of(types.Float64, doubles, v.Nulls)
 }
 
 // interpolate moves each of lower towards upper, by its weight.

@@ -27,6 +27,22 @@ func Reserve(state State, groups int) {
 	}
 }
 
+// A Collector is a State that keeps its rows' values, so that its groups differ in size.
+type Collector interface {
+	// Collected returns how many values a group has, in some unit of the state's own.
+	Collected(group int) int
+}
+
+// FixedBytes returns how much of the states' memory is in blocks that are never copied in order to grow.
+func FixedBytes(states []State) (bytes int64) {
+	for _, state := range states {
+		if s, isChained := state.(interface{ fixedBytes() int64 }); isChained {
+			bytes += s.fixedBytes()
+		}
+	}
+	return bytes
+}
+
 // Recycle returns the pooled memory of states that will not be used again.
 func Recycle(states []State) {
 	for _, state := range states {
@@ -131,6 +147,8 @@ func (r *groupSlices[T]) Resize(groups int) {
 		r.slabSize = 0
 	}
 }
+
+func (r *groupSlices[T]) Collected(group int) int { return len(r.of[group]) }
 
 // extend adds n zeros to a group's slice, and returns them.
 func (r *groupSlices[T]) extend(group int32, n int) []T {

@@ -17,38 +17,38 @@ const (
 )
 
 // A wordRanker is a ranker of a wordListState. Its rows are those of the words that it has picked.
-type wordRanker struct {
+type wordRanker[W word] struct {
 	// quickselect has the group's words from rank first onwards, though maybe not to the last.
-	quickselect[int64]
+	quickselect[W]
 	first  int
-	sample quickselect[int64]
+	sample quickselect[W]
 	// narrowed means that narrow has been tried on this group.
 	narrowed bool
 
-	state  *wordListState
+	state  *wordListState[W]
 	group  int32
 	picked []uint64
 }
 
-func (s *wordListState) newRanker(r *resultRequest, picksEach int) ranker {
+func (s *wordListState[W]) newRanker(r *resultRequest, picksEach int) ranker {
 	longest := 0
 	for _, group := range r.groups {
-		longest = max(longest, s.of[group].count())
+		longest = max(longest, s.count(s.of[group]))
 	}
-	return &wordRanker{
-		quickselect: newQuickselect[int64](r, longest),
-		sample:      newQuickselect[int64](r, min(longest/sampleDivisor, maxSample)),
+	return &wordRanker[W]{
+		quickselect: newQuickselect[W](r, longest),
+		sample:      newQuickselect[W](r, min(longest/sampleDivisor, maxSample)),
 		state:       s, picked: memory.Alloc[uint64](r.arena, 1+picksEach*len(r.groups))[:1],
 	}
 }
 
-func (w *wordRanker) load(group int32) int {
+func (w *wordRanker[W]) load(group int32) int {
 	w.group, w.first, w.narrowed = group, 0, false
-	w.start(w.state.of[group].count())
+	w.start(w.state.count(w.state.of[group]))
 	return w.state.read(w.keys, group)
 }
 
-func (w *wordRanker) at(rank int) int32 {
+func (w *wordRanker[W]) at(rank int) int32 {
 	if !w.narrowed && len(w.keys) >= minSampledWords {
 		w.narrow(rank)
 	}
@@ -63,7 +63,7 @@ func (w *wordRanker) at(rank int) int32 {
 
 // narrow keeps only the words between two that very probably lie either side of a rank, as Floyd
 // and Rivest's selection does. That takes one pass, where quickselect takes about three.
-func (w *wordRanker) narrow(rank int) {
+func (w *wordRanker[W]) narrow(rank int) {
 	keys, size := w.keys, min(len(w.keys)/sampleDivisor, maxSample)
 	w.cancel.spend(len(keys))
 	w.sample.start(size)
@@ -76,7 +76,7 @@ func (w *wordRanker) narrow(rank int) {
 			return otherwise
 		}
 		w.sample.place(at)
-		return w.sample.keys[at]
+		return int64(w.sample.keys[at])
 	}
 	// The margin is at least two and a half standard deviations.
 	middle, margin := int(int64(rank)*int64(size)/int64(len(keys))), int(1.25*math.Sqrt(float64(size)))+1
@@ -84,8 +84,8 @@ func (w *wordRanker) narrow(rank int) {
 	below, kept := 0, 0
 	for _, key := range keys {
 		keys[kept] = key
-		below += int(vector.Bit(key < low))
-		kept += int(vector.Bit(uint64(key-low) <= uint64(high-low)))
+		below += int(vector.Bit(int64(key) < low))
+		kept += int(vector.Bit(uint64(int64(key)-low) <= uint64(high-low)))
 	}
 	w.first = below
 	w.start(kept)
@@ -94,7 +94,7 @@ func (w *wordRanker) narrow(rank int) {
 	}
 }
 
-func (w *wordRanker) values(arena *memory.Arena, p picks) *vector.Vector {
+func (w *wordRanker[W]) values(arena *memory.Arena, p picks) *vector.Vector {
 	w.picked[0] = 0 // what lies under a NULL
 	return vector.Dictionary(fromWords(arena, w.state.typ, w.picked), p.rows).Flatten(arena).WithNulls(arena, p.nulls)
 }

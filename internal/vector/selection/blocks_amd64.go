@@ -64,7 +64,16 @@ func setBlocks(dst []int32, flags []bool) (count, done int) {
 	return set8(&dst[0], unsafe.Pointer(&flags[0]), done), done
 }
 
-func hasWideRegisters() bool { return cpu.X86.HasAVX512F }
+// fewCodes have their bits in one register of AVX2.
+const fewCodes = 256
+
+// codesInRegisters returns the most codes that the assembly can look up without a gather.
+func codesInRegisters() int {
+	if cpu.X86.HasAVX512F {
+		return 64 * len(codeBits{})
+	}
+	return fewCodes
+}
 
 // pickBlocks is Pick in assembly. It handles the first done rows, and picks count of them.
 func (c *Codes) pickBlocks(dst, codes []int32) (count, done int) {
@@ -72,6 +81,8 @@ func (c *Codes) pickBlocks(dst, codes []int32) (count, done int) {
 	switch {
 	case done < 2*block:
 		return 0, 0
+	case c.bits != nil && !cpu.X86.HasAVX512F:
+		return fewCodedBits32(&dst[0], unsafe.Pointer(&codes[0]), done, c.bits), done
 	case c.bits != nil:
 		done -= done % (2 * block)
 		return codedBits32(&dst[0], unsafe.Pointer(&codes[0]), done, c.bits), done
@@ -85,6 +96,9 @@ func (c *Codes) pickBlocks(dst, codes []int32) (count, done int) {
 //
 //go:noescape
 func codedBits32(dst *int32, values unsafe.Pointer, n int, bits *codeBits) int
+
+//go:noescape
+func fewCodedBits32(dst *int32, values unsafe.Pointer, n int, bits *codeBits) int
 
 //go:noescape
 func set8(dst *int32, values unsafe.Pointer, n int) int

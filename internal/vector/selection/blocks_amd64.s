@@ -156,6 +156,30 @@ loop:
 	MOVQ       AX, ret+40(FP)
 	RET
 
+// func fewCodedBits32(dst *int32, values unsafe.Pointer, n int, bits *codeBits) int
+//
+// Y0 holds the bits. A code's low five bits choose one in a word, and the next three the word.
+TEXT ·fewCodedBits32(SB), NOSPLIT, $0-40
+	START
+	MOVQ     bits+24(FP), R9
+	VMOVDQU  (R9), Y0
+	VPCMPEQD Y1, Y1, Y1
+	VPSRLD   $27, Y1, Y1 // 31
+
+loop:
+	VMOVDQU   (SI), Y3
+	VPSRLD    $5, Y3, Y4
+	VPERMD    Y0, Y4, Y4
+	VPANDN    Y1, Y3, Y3 // how far the bit is from the top
+	VPSLLVD   Y3, Y4, Y4
+	VMOVMSKPS Y4, DX
+	XORL      $0xff, DX
+	KEEP(32)
+	JNZ       loop
+	VZEROUPPER
+	MOVQ      AX, ret+32(FP)
+	RET
+
 // func codedBits32(dst *int32, values unsafe.Pointer, n int, bits *codeBits) int
 //
 // Z8 to Z15 hold the bits. A code's low five bits choose one in a word, the next five the word in a

@@ -10,4 +10,4 @@ func setBlocks([]int32, []bool) (count, done int) { return 0, 0 }
 
 func (*Codes) pickBlocks(_, _ []int32) (count, done int) { return 0, 0 }
 
-func hasWideRegisters() bool { return false }
+func codesInRegisters() int { return 0 }

@@ -42,7 +42,7 @@ func NewCodes(room, flags []bool) *Codes {
 		c.span = ^uint32(length)
 	}
 	c.isRange = bytes.IndexByte(set[start:start+length], set[0]) < 0
-	if !c.isRange && len(flags) <= 64*len(c.bits) && hasWideRegisters() {
+	if !c.isRange && len(flags) <= codesInRegisters() {
 		c.bits = new(codeBits)
 		for code, flag := range set {
 			c.bits[code/64] |= uint64(flag) << (code % 64)
