@@ -43,7 +43,7 @@ type purger struct {
 
 // purgeLater schedules a purge, given the outcome of a listing.
 func (t *table) purgeLater(s *Snapshot, err error) {
-	if t.disk == nil || t.pinnedVersion != nil || err != nil && !isGone(err) {
+	if t.disk == nil || t.pinnedVersion != nil || err != nil && fault.KindOf(err) != fault.NotFound {
 		return
 	}
 	p := &t.purger
@@ -59,10 +59,6 @@ func (t *table) purgeLater(s *Snapshot, err error) {
 		time.AfterFunc(purgeDelay, t.purge)
 	}
 	p.latest, p.isDue, p.purged, p.commits = s, true, ids, t.disk.Commits()
-}
-
-func isGone(err error) bool {
-	return fault.KindOf(err) == fault.NotFound || errors.Is(err, fs.ErrNotExist)
 }
 
 // purge carries out the purge that is due, if any.
@@ -104,7 +100,7 @@ func (t *table) check(ctx context.Context) (err error) {
 
 // checkLater schedules a check, after a write that may have removed files.
 func (t *table) checkLater() {
-	if !t.disk.IsEmpty() && !t.purger.willCheck.Swap(true) {
+	if t.conflict == nil && !t.disk.IsEmpty() && !t.purger.willCheck.Swap(true) {
 		time.AfterFunc(purgeDelay, func() {
 			t.purger.willCheck.Store(false)
 			_ = t.check(t.refresh.Background) // a query of the table says what is wrong with it
@@ -114,12 +110,14 @@ func (t *table) checkLater() {
 
 // purgeGoneTables deletes the entries of the root's tables that were removed while no server ran.
 func (d *schemaRoot) purgeGoneTables(listed map[string]bool) {
+	var err error
+	defer fault.Recover(&err) // which logs the defect
 	for _, location := range d.Disk.Locations() {
 		if listed[location] || storage.Dir(location) != storage.Join(d.root) {
 			continue
 		}
 		// Another server may serve what this one does not list.
-		if _, err := d.Store.Stat(d.refresh.Background, location); isGone(err) {
+		if _, err := d.Store.Stat(d.refresh.Background, location); errors.Is(err, fs.ErrNotExist) {
 			d.Disk.Folder(location).Clear()
 		}
 	}

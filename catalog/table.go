@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"sync/atomic"
 	"time"
 
@@ -118,6 +119,9 @@ func (t *table) close() {
 // list detects the table's format, and returns the listing that its snapshots come from.
 func (t *table) list(ctx context.Context, watch storage.Watch) (refresh.Listing[expiringSnapshot], error) {
 	root, err := watch.Stat(ctx, t.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		t.purgeLater(nil, nil)
+	}
 	if err != nil {
 		return nil, err
 	}

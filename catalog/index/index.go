@@ -161,10 +161,10 @@ type Index struct {
 	lastWantedBy       cache.QueryID
 	usage              Usage
 	uselessInARow      int
-	// onTrial means that queries had the index built, and it has yet to pay.
-	onTrial    bool
-	retryAt    time.Time
-	retryDelay time.Duration
+	// onTrial means that queries had the index built, and it has yet to pay. isRequested means that a user did.
+	onTrial, isRequested bool
+	retryAt              time.Time
+	retryDelay           time.Duration
 }
 
 // Usage is what an index has done since the server started.
@@ -190,7 +190,7 @@ func (x *Index) Want(query cache.QueryID) bool {
 	if x.lastWantedBy != query {
 		x.wants, x.lastWantedBy = x.wants+1, query
 	}
-	x.onTrial = x.onTrial || !exists
+	x.onTrial = x.onTrial || !exists && !x.isRequested
 	return (exists || x.wants >= x.wantsNeeded) && time.Now().After(x.retryAt)
 }
 
@@ -198,7 +198,7 @@ func (x *Index) Want(query cache.QueryID) bool {
 func (x *Index) Request() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.uselessInARow, x.onTrial = 0, false
+	x.uselessInARow, x.onTrial, x.isRequested = 0, false, true
 }
 
 // RecordBuild notes how a build that queries wanted has ended. Each failure in a row doubles the wait for the next.
@@ -227,6 +227,7 @@ func (x *Index) RecordUse(paid bool, rowsSkipped int64) {
 		slog.Info("dropped an index that skipped little", "table", x.set.table, "column", x.Column.Name, "kind", x.Kind)
 		x.set.folder.Remove(x.packNames()...)
 		x.view.Swap(nil).release()
+		x.isRequested = false
 		x.uselessInARow, x.wants, x.wantsNeeded = 0, 0, min(x.wantsNeeded*backoffFactor, 1<<20)
 	}
 }

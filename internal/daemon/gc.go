@@ -20,6 +20,8 @@ const (
 	maxBallastBytes   = 64 << 20
 	// The collector runs constantly unless Go's limit is about minGapBytes above the live heap.
 	minGapBytes = 48 << 20
+	// mappingBytes allows for the code that is mapped between two collections.
+	mappingBytes = 4 << 20
 )
 
 // ballast makes the heap look larger than it is. The collector runs when the
@@ -80,8 +82,9 @@ func unmappedBytes() int64 {
 		return 0
 	}
 	status, err := self.NewStatus()
-	if err != nil {
+	// A program on a file system in memory counts as shared.
+	if err != nil || status.RssFile+status.RssShmem == 0 {
 		return 0
 	}
-	return max(programBytes-int64(status.RssFile), 0)
+	return max(programBytes-mappingBytes-int64(status.RssFile+status.RssShmem), 0)
 }

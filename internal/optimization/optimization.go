@@ -171,7 +171,7 @@ const (
 	ArrayAggregation Optimization = "array-aggregation"
 	// GroupPresizing grows a table once, to its estimated number of groups.
 	GroupPresizing Optimization = "group-presizing"
-	// GroupClustering updates each group once for a batch, if its groups are few or its rows come in runs.
+	// GroupClustering updates each group once for a batch, if its groups are few or its rows come clustered.
 	GroupClustering Optimization = "group-clustering"
 	// GroupingSetRollup computes a grouping set from a finer one's groups.
 	GroupingSetRollup Optimization = "grouping-set-rollup"

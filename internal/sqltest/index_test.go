@@ -120,6 +120,14 @@ func TestNoFilterIsBuiltWhereItCannotHelp(t *testing.T) {
 	db.expect("SELECT column_name, kind FROM system.indexes", "id|zone map")
 }
 
+func TestAnIndexHidesNoError(t *testing.T) {
+	dir, settings := shuffledLake(t, 1)
+	db := Open(t, dir, settings)
+	db.Rows("CALL index('t', 'trace')")
+	fails(t, db, "SELECT id FROM t WHERE split_part(trace, '/', 0) NOT LIKE '%nothing%'", fault.Value, "zero")
+	fails(t, db, "SELECT id FROM t WHERE substr(trace, 1, -1) NOT LIKE '%nothing%'", fault.Value, "negative")
+}
+
 func TestIndexesAreSmall(t *testing.T) {
 	dir, settings := shuffledLake(t, 4)
 	db := Open(t, dir, settings)

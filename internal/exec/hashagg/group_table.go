@@ -24,8 +24,8 @@ const (
 	maxClusteredGroups = 16
 	minClusteredStates = 3
 	minClusteredRun    = 64
-	// Rows that arrive clustered are added a run at a time if the runs are this long on average.
-	minSortedRun = 128
+	// Rows that arrive clustered are added a stretch at a time if those are this long on average.
+	minStretch = 128
 )
 
 // groupKeys number a table's groups, from 0 up to Len. The methods are as hashtable.Table's.
@@ -169,8 +169,10 @@ func (t *groupTable) add(arena *memory.Arena, uses []stateUse, groups []int32, v
 				t.addTo(arena, uses, int32(group), selected.Columns, len(rows))
 			}
 		}
-	case t.grouper.cluster && t.addRuns(arena, uses, groups, values):
 	default:
+		if t.grouper.cluster && t.addClustered(arena, uses, groups, values) {
+			return
+		}
 		for _, u := range uses {
 			t.states[u.state].Add(arena, groups, pipeline.Pick(values, u.args))
 		}
@@ -183,13 +185,13 @@ func (t *groupTable) addTo(arena *memory.Arena, uses []stateUse, group int32, va
 	}
 }
 
-// addRuns adds each run of one group's rows at once, if the runs are long, as when the input is sorted by the
-// keys. It reports whether they are.
-func (t *groupTable) addRuns(arena *memory.Arena, uses []stateUse, groups []int32, values []*vector.Vector) bool {
-	if len(groups) < minSortedRun || groups[0] != groups[1] && groups[len(groups)-2] != groups[len(groups)-1] {
+// addClustered adds each stretch of one group's rows at once, if the stretches are long, as when the input is
+// sorted by the keys. It reports whether they are.
+func (t *groupTable) addClustered(arena *memory.Arena, uses []stateUse, groups []int32, values []*vector.Vector) bool {
+	if len(groups) < minStretch || groups[0] != groups[1] && groups[len(groups)-2] != groups[len(groups)-1] {
 		return false
 	}
-	ends := memory.Alloc[int32](arena, len(groups)/minSortedRun)[:0]
+	ends := memory.Alloc[int32](arena, len(groups)/minStretch)[:0]
 	for row := 0; row < len(groups); {
 		if len(ends) == cap(ends) {
 			return false

@@ -88,7 +88,7 @@ func (l *local) makeRoom(w *pipeline.Worker) error {
 	switch {
 	case t.keys == nil:
 		return nil
-	case l.q.Spill.NeededWithFixed(t.account, aggregate.FixedBytes(t.states)):
+	case l.mustSpill(t.account, aggregate.FixedBytes(t.states)):
 		defer t.shrink()
 		return l.spill(w)
 	case l.prefersArray():

@@ -73,7 +73,7 @@ func newPartitions(g *grouper) *partitions {
 	return &partitions{grouper: g, account: account, runAccount: account.Child()}
 }
 
-func (p *partitions) isShort() bool { return p.q.Spill.NeededWithFixed(p.account, p.runAccount.Used()) }
+func (p *partitions) isShort() bool { return p.mustSpill(p.account, p.runAccount.Used()) }
 
 // flush takes a writer's staged rows. If too many are then held, it helps to drain them.
 func (p *partitions) flush(w *pipeline.Worker, f *feed, writer *radix.Writer) error {

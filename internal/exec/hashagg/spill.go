@@ -4,10 +4,21 @@ import (
 	"github.com/shearwater-sql/shearwater/internal/exec/hashtable"
 	"github.com/shearwater-sql/shearwater/internal/exec/pipeline"
 	"github.com/shearwater-sql/shearwater/internal/exec/spill"
+	"github.com/shearwater-sql/shearwater/internal/memory"
+	"github.com/shearwater-sql/shearwater/internal/optimization"
 )
 
 // maxSpillLevel bounds recursive partitioning. Only keys whose hashes collide reach it.
 const maxSpillLevel = 12
+
+// mustSpill reports whether what an account holds should go to disk, given how much of it is never copied. A
+// query that has run out of memory once leaves more room for the operators that follow.
+func (g *grouper) mustSpill(held *memory.Account, fixed int64) bool {
+	if !g.q.Enabled(optimization.GroupsInMemory) {
+		fixed = 0
+	}
+	return g.q.Spill.NeededWithFixed(held, fixed)
+}
 
 // spillFiles returns the files to which the grouper spills while it has more input to come.
 func (g *grouper) spillFiles() *spill.Partitions {

@@ -11,7 +11,7 @@ import (
 const (
 	// A shortage sends 1/spilledRunsDivisor of the runs to disk, so an input that nearly fits mostly stays.
 	spilledRunsDivisor = 3
-	// The rest follow at the end if there are maxSpilledPerHeldRow times as many on disk.
+	// The rest follow at the end if the disk has more than maxSpilledPerHeldRow times their rows.
 	maxSpilledPerHeldRow = 16
 )
 

@@ -17,7 +17,7 @@ const (
 	// A zone map can skip single batches, so it is wanted if 1/zoneMapDivisor of them were in vain. A filter skips
 	// only whole pages, so it is wanted if all but 1/filterDivisor were.
 	zoneMapDivisor, filterDivisor = 4, 8
-	// A lookup in a sorted column reads a page or two in vain for each match, which is under minUnsortedBatches.
+	// A column is not sorted if each match costs minUnsortedBatches in vain, which is more than two pages.
 	minUnsortedBatches = 12
 )
 

@@ -70,6 +70,15 @@ func (s *orderedState) Resize(groups int) {
 	}
 }
 
+func (s *orderedState) Collected(group int) (values int) {
+	if contents, collects := s.contents.(Collector); collects {
+		for at := s.latest.of[group]; at > 0; at = s.segments.of[at-1].previous {
+			values += contents.Collected(int(at - 1))
+		}
+	}
+	return values
+}
+
 func (s *orderedState) newSegment(group int32, sequence int64) {
 	count := len(s.segments.of) + 1
 	if count > math.MaxInt32 {

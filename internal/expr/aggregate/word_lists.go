@@ -30,7 +30,8 @@ type wordListState[W word] struct {
 	arena               *memory.Arena // holds slabs
 	slabs               [][]W
 	free                int // the words left in the last slab
-	slabBytes           int64
+	// slabWords is the size of all the slabs, and largest is the room that the largest group has in them.
+	slabWords, largest int64
 }
 
 // A wordBlock is part of a slab. It starts with a link to the group's previous block, which is
@@ -62,13 +63,16 @@ func (s *wordListState[W]) Resize(groups int) {
 	s.perGroup.Resize(groups)
 	if groups == 0 {
 		s.arena.Reset()
-		s.slabs, s.free, s.slabBytes = s.slabs[:0], 0, 0
+		s.slabs, s.free, s.slabWords, s.largest = s.slabs[:0], 0, 0, 0
 	}
 }
 
 func (s *wordListState[W]) Collected(group int) int { return s.count(s.of[group]) }
 
-func (s *wordListState[W]) fixedBytes() int64 { return s.slabBytes }
+// fixedBytes leaves out the largest group, since a group is exported whole.
+func (s *wordListState[W]) fixedBytes() int64 {
+	return max(s.slabWords-s.largest, 0) * int64(unsafe.Sizeof(W(0)))
+}
 
 func (s *wordListState[W]) recycle() { s.arena.Close() }
 
@@ -86,14 +90,14 @@ func (s *wordListState[W]) grow(b *wordBlock) {
 	if size > s.free {
 		s.free = max(size, min(256<<min(len(s.slabs), slabBits), maxSlabWords))
 		s.slabs = append(s.slabs, memory.Alloc[W](s.arena, s.free))
-		s.slabBytes += int64(s.free) * int64(unsafe.Sizeof(W(0)))
+		s.slabWords += int64(s.free)
 	}
 	last := len(s.slabs) - 1
 	start := int64(last<<slabBits + len(s.slabs[last]) - s.free)
 	s.free -= size
 	*s.linkAt(start) = (b.next-int64(b.size))<<16 | int64(b.size)
 	count, link := s.count(*b), linkWords[W]()
-	checkedLength(count + size)
+	s.largest = max(s.largest, int64(checkedLength(count+size)))
 	*b = wordBlock{next: start + int64(link), room: int16(size) - link, size: int16(size), earlier: int32(count)}
 }
 

@@ -82,7 +82,11 @@ func init() {
 	define("locate", "Gives the position of the first text in the second, looking from a position, or 0.",
 		overload("text, text, bigint=1 -> integer", kernel.PerRow(locate).AsInfallible()))
 	define("split_part", "Gives the nth piece between delimiters, counting from the end if n is negative.",
-		overload("text, text, bigint -> text", kernel.PerRow(splitPart).AsExcerpt()))
+		overloadFunc("text, text, bigint -> text", func(c *expr.Call) (*expr.Expr, error) {
+			f := kernel.PerRow(splitPart)
+			f.IsExcerpt = c.Args[2].IsValue() && expr.ValueOf[int64](c.Args[2]) != 0
+			return c.Bind(f)
+		}))
 	define("replace", "Replaces every occurrence of the second text with the third.",
 		overload("text, text, text -> text", kernel.PerRow(replace)))
 	define("translate", "Replaces each character of the second text with the one at its position in the third, if any.",
@@ -201,7 +205,8 @@ func appendReversed(dst []byte, s string) []byte {
 
 func substring(offsetOf func(s string, n int64) int) expr.Binder {
 	return func(c *expr.Call) (*expr.Expr, error) {
-		f := kernel.Function{Infallible: isNaturalConstant(c.Args[2]), IsExcerpt: true}
+		f := kernel.Function{Infallible: isNaturalConstant(c.Args[2])}
+		f.IsExcerpt = f.Infallible && c.Args[0].Type.Kind == types.TextKind
 		f.Kernel = func(_ *memory.Arena, args []*vector.Vector, out *vector.Vector) error {
 			texts := vector.Values[string](args[0])
 			starts := vector.Values[int64](args[1])

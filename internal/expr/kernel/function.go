@@ -48,6 +48,7 @@ type Function struct {
 	// position, ignoring case: for each element, at least one of its texts.
 	Substrings func() [][]string
 	// IsExcerpt means that the result is all or part of the first argument, with each letter in one case or another.
+	// Pruning looks through such a call, so it must accept any text.
 	IsExcerpt bool
 
 	// Lossless marks a cast after which every value is still the same number or
