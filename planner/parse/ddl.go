@@ -49,7 +49,7 @@ func (p *parser) create() ast.Statement {
 		return p.makeRecursive(p.createView(&ast.CreateView{Pos: pos, OrReplace: orReplace}))
 	case p.tok.is("index"):
 		p.raise(pos, fault.Unsupported.Errorf(
-			"CREATE INDEX is not supported: indexes build themselves, and CALL index('table', 'column') builds one now"))
+			"CREATE INDEX is not supported: indexes build themselves, or at once with CALL index('table', 'column')"))
 		return nil
 	default:
 		p.refuseOtherObject(pos, "CREATE", "TABLE or VIEW")

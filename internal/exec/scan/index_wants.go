@@ -102,7 +102,8 @@ func (s *scan) seemsSorted(conjunct int, groups []*rowGroup) bool {
 		return s.indexOf(at) != nil && s.filesLacking(at, groups) != nil
 	}
 	wastesLittle := yield.barren.Load() < minUnsortedBatches*max(yield.fruitful.Load(), int64(s.query.BatchRows))
-	return yield.pruned >= len(groups) && (wastesLittle || slices.ContainsFunc(s.conjuncts[conjunct].slots, lacksZoneMap))
+	return yield.pruned >= len(groups) &&
+		(wastesLittle || slices.ContainsFunc(s.conjuncts[conjunct].slots, lacksZoneMap))
 }
 
 // eachFilterAsked finds the filters that could prune by a predicate, from a dry run of the evaluator.
