@@ -14,7 +14,10 @@ import (
 const scripts = "testdata/scripts"
 
 func TestScripts(t *testing.T) {
-	datadriven.Walk(t, scripts, func(t *testing.T, path string) { RunScript(t, path) })
+	datadriven.Walk(t, scripts, func(t *testing.T, path string) {
+		t.Parallel()
+		RunScript(t, path)
+	})
 }
 
 func TestQueriesOfBITools(t *testing.T) {

@@ -55,6 +55,15 @@ func TestSearchedJoinsGiveThePairsOfNestedLoops(t *testing.T) {
 			fmt.Sprintf("SELECT a.id FROM %s WHERE (a.x, a.y, a.k) NOT IN %s", a, inner),
 		)
 	}
+	// A few long or open intervals lie among many short ones.
+	for _, high := range []string{"id + id % 3 + 300 * (id % 97 / 96)", "nullif(id % 211, 5) * 0 + id + 1"} {
+		a, b := smallNumbers(700, 1)+" a", fmt.Sprintf("(SELECT *, %s AS high FROM %s s) b", high, smallNumbers(600, 2))
+		on := "a.id >= b.id AND (a.id < b.high OR b.high IS NULL) AND a.x + b.x <> 40"
+		queries = append(queries,
+			fmt.Sprintf("SELECT a.id, b.id FROM %s FULL JOIN %s ON %s", a, b, on),
+			fmt.Sprintf("SELECT a.id, b.id FROM %s JOIN %s ON a.k = b.k AND a.id BETWEEN b.id AND b.high", a, b),
+			fmt.Sprintf("SELECT a.id FROM %s WHERE NOT EXISTS (SELECT FROM %s WHERE %s AND a.y < b.y)", a, b, on))
+	}
 	expectSameWithout(t, optimization.Disabled{optimization.DisjunctiveJoin, optimization.BandJoin}, queries, searchSettings...)
 }
 
@@ -114,14 +123,14 @@ func TestWindowsInPiecesAreThoseOfWholePartitions(t *testing.T) {
 }
 
 func TestNothingOrdinaryIsQuadratic(t *testing.T) {
-	// Testing every pair would take hours, and so time the test out.
-	const rows = "(SELECT i AS id, i % 2 AS k, nullif(i, 7) AS x FROM generate_series(1, 200000) g(i))"
+	// Testing every pair would take half an hour, and so time the test out.
+	const rows = "(SELECT i AS id, i % 2 AS k, nullif(i, 7) AS x FROM generate_series(1, 1000000) g(i))"
 	db := Open(t, t.TempDir(), Settings{Workers: 2})
 	for tail, want := range map[string]string{
 		"WHERE (a.id, a.x) NOT IN (SELECT b.id + 5, b.x + 5 FROM t b)":                                              "5",
-		"JOIN t b ON a.k = b.k AND b.id BETWEEN a.id AND a.id + 2":                                                  "399998",
-		"JOIN t b ON a.k = b.k AND a.id >= b.id AND (a.id < b.x + 2 OR b.x + 2 IS NULL)":                            "299996",
-		"JOIN t b ON a.id = b.id OR a.x = b.id + 1":                                                                 "399998",
+		"JOIN t b ON a.k = b.k AND b.id BETWEEN a.id AND a.id + 2":                                                  "1999998",
+		"JOIN t b ON a.k = b.k AND a.id >= b.id AND (a.id < b.x + 2 OR b.x + 2 IS NULL)":                            "1499996",
+		"JOIN t b ON a.id = b.id OR a.x = b.id + 1":                                                                 "1999998",
 		"LEFT JOIN LATERAL (SELECT id FROM t b WHERE b.id < a.id ORDER BY id DESC LIMIT 1) l ON true WHERE a.x < 9": "7",
 		"JOIN t b ON b.id = (SELECT max(c.id) FROM t c WHERE c.id < a.id) WHERE a.x < 9":                            "6",
 	} {

@@ -19,7 +19,7 @@ import (
 //
 // Rows are sorted by the build operand of AtMost, which gives the end of a range. The running
 // maximum of the build operand of AtLeast is sorted too, and gives the start. The range may hold
-// rows that do not match, so the join's condition is still applied.
+// rows that do not match, so the join's condition is still applied. A tree skips long stretches of them.
 type band struct {
 	// rowIDs are the build rows with no NULL operand, except of an open inequality. Those of key k are
 	// from starts[k] up to starts[k+1], sorted.
@@ -27,6 +27,8 @@ type band struct {
 	// lows holds AtMost's operand and highest the running maximum of AtLeast's, for each of
 	// rowIDs. Either is nil if the join lacks that inequality.
 	lows, highest *vector.Vector
+	// tree is nil unless the join has both.
+	tree *intervalTree
 }
 
 // newBand sorts the table's rows for an inequality join. It returns nil if the join has no
@@ -82,6 +84,9 @@ func (t *joinTable) newBand(arena *memory.Arena) (*band, error) {
 	}
 	if highs != nil {
 		b.highest = vector.Dictionary(highs, highest).Flatten(arena)
+	}
+	if lows != nil && highs != nil {
+		b.tree = newIntervalTree(arena, b.rowIDs, highs)
 	}
 	return b, nil
 }
@@ -173,6 +178,9 @@ func (t *joinTable) bandCursor(arena *memory.Arena, probe *vector.Batch, keyed p
 			}
 			isPast := func(k int) bool { return compare(int(first)+k, i) >= passed }
 			bounds[i] = first + int32(sort.Search(int(c.end[i]-first), isPast))
+		}
+		if inequality == t.AtLeast && b.tree != nil && c.longestRange() > 2*leafRows {
+			c.seek = b.tree.seeker(arena, probe.Len, c.rows, values)
 		}
 		return nil
 	}

@@ -45,3 +45,16 @@ func TestInequalityJoinTestsOnlyNearbyRows(t *testing.T) {
 		}
 	}
 }
+
+func TestOneLongIntervalDoesNotMakeEveryLaterRowACandidate(t *testing.T) {
+	const rows = 2000
+	e, tested := newExample(plan.Inner, types.Int64, types.Int64), 0
+	e.left = integers(rows, serial, serial)
+	e.right = integers(rows, serial, func(i int64) int64 { return max(i, rows*(1-i)) })
+	e.Condition = watched(e, false, func(n int) { tested += n })
+	e.AtMost, e.AtLeast = e.inequality(), &plan.Inequality{Left: e.Left.Columns()[0], Right: e.Right.Columns()[1]}
+	count(t, e.operator(exectest.NewQuery(t, exectest.Options{})))
+	if tested < rows || tested > 32*rows {
+		t.Errorf("tested %d pairs", tested)
+	}
+}

@@ -20,7 +20,12 @@ type pairCursor struct {
 	translate func(pairs) pairs
 	// The candidates from firstInexact on can only make a row's state unknown.
 	firstInexact int32
+	// seek, if set, skips candidates that cannot match.
+	seek seekFunc
 }
+
+// A seekFunc returns the next stretch of a probe row's candidates, from start up to end, that may match.
+type seekFunc func(row, start, end int32) (first, stop int32)
 
 // unlimited is the quota with which one round lists all pairs, in order.
 const unlimited = math.MaxInt32
@@ -36,6 +41,9 @@ func newPairCursor(arena *memory.Arena, keyed pairs, starts, rowIDs []int32) *pa
 
 // reserved returns the round's next pairs, up to size of them.
 func (c *pairCursor) reserved(arena *memory.Arena, size int) pairs {
+	if c.seek != nil {
+		return c.sought(arena, size)
+	}
 	// Pairs are written stride at a time, even past a row's last. That spares the usual short
 	// lists a loop of unpredictable length.
 	const stride = 4
@@ -65,6 +73,34 @@ func (c *pairCursor) reserved(arena *memory.Arena, size int) pairs {
 		vector.Gather(build, c.rowIDs, build[:count])
 	}
 	return pairs{count, probe[:count], build[:count]}
+}
+
+// sought is reserved for a cursor that has a seek.
+func (c *pairCursor) sought(arena *memory.Arena, size int) pairs {
+	probe, build := memory.Alloc[int32](arena, size)[:0], memory.Alloc[int32](arena, size)[:0]
+	for ; c.at < len(c.rows); c.at++ {
+		row, next, end := c.rows[c.at], &c.next[c.at], c.end[c.at]
+		for left := c.quota; left > 0 && *next < end; {
+			if len(build) == size {
+				return pairs{size, probe, build}
+			}
+			first, stop := c.seek(row, *next, end)
+			n := min(stop-first, left, int32(size-len(build)))
+			for _, id := range c.rowIDs[first : first+n] {
+				probe, build = append(probe, row), append(build, id)
+			}
+			*next, left = first+n, left-n
+		}
+	}
+	return pairs{len(build), probe, build}
+}
+
+// longestRange returns the most candidates that any probe row has left.
+func (c *pairCursor) longestRange() (longest int32) {
+	for i, next := range c.next {
+		longest = max(longest, c.end[i]-next)
+	}
+	return longest
 }
 
 func (c *pairCursor) roundIsOver() bool { return c.at == len(c.rows) }
