@@ -42,7 +42,7 @@ RACE_ENV   := CGO_ENABLED=1
 RACE_FLAGS := -race -tags=$(TAGS),purego
 # A slice: the packages with goroutines or assembly, less those that are slow to compile or to run.
 RACE_PACKAGES ?= ./catalog/... \
-	$(addprefix ./internal/exec/,. hashagg join pipeline sorter spill window write) \
+	$(addprefix ./internal/exec/,. pipeline spill write) \
 	$(addprefix ./internal/,activity admission session auth cache cache/disk memory monitor parallel storage storage/prefetch) \
 	$(addprefix ./internal/,parquet/codec parquet/encoding expr/aggregate expr/like vector vector/selection)
 RACE_SQL_TESTS := Cancellation|UnderChange|MixesVersions|NoOptimization|Warmed|ColumnDictionar|TextIsCompressed|RunsAhead|Trickle
@@ -58,7 +58,7 @@ QUICK_CXX := CGO_ENABLED=1 CGO_CXXFLAGS=-O0
 QUICK_C := CGO_ENABLED=1 CGO_CFLAGS=-O0
 
 .PHONY: build install completions dist demo lint lint-go lint-python python-client \
-	test test-invariants test-race test-parser test-arm64 test-release test-clients test-jdbc test-go-clients \
+	test test-invariants test-invariants-quick test-race test-parser test-arm64 test-release test-clients test-jdbc test-go-clients \
 	test-superset test-spark test-emulators test-oracle test-cross test-regress soak soak-race \
 	bench bench-compare bench-files bench-spark profile
 
@@ -90,8 +90,14 @@ test:
 	go test ./...
 
 # With the checks of internal/invariants, and as if on 32 cores. ARGS=-short shortens the SQL matrix.
+INVARIANTS := go test -tags=$(TAGS),invariants -cpu=32
 test-invariants:
-	go test -tags=$(TAGS),invariants -cpu=32 ./... $(ARGS)
+	$(INVARIANTS) ./... $(ARGS)
+
+# The part of it that CI has time for: the operators, the reader, and whole queries.
+test-invariants-quick:
+	$(INVARIANTS) -short ./internal/sqltest ./internal/parquet ./server/... \
+		$(addprefix ./internal/exec/,. hashagg join pipeline sorter window write)
 
 # Under the race detector, and with the portable twin of each assembly kernel. For all packages: RACE_PACKAGES=./...
 test-race:

@@ -26,8 +26,11 @@ func TestStalledReadersGiveWayAndStillFinish(t *testing.T) {
 		stalled = append(stalled, reader)
 	}
 	f.eventually("none holds the slot", func() bool { _, queued := f.sessions.Load(); return queued == 0 })
-	f.expect(f.rows("SELECT count(DISTINCT n) FROM generate_series(1, 3000000) n"), "3000000")
-	f.awaitRows("SELECT max(bytes_spilled) > 0 FROM system.queries WHERE sql LIKE 'SELECT n, n%'", "true")
+	// A stalled query looks only now and then whether another wants its memory.
+	f.eventually("a sort has given its memory back", func() bool {
+		f.expect(f.rows("SELECT count(DISTINCT n) FROM generate_series(1, 3000000) n"), "3000000")
+		return f.budget.Used() < 50<<20 // each of the three sorts holds 20 MiB
+	})
 	for _, reader := range stalled {
 		next := int64(1)
 		for reader.Next() {
