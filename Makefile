@@ -96,7 +96,8 @@ test-invariants:
 
 # The part of it that CI has time for: the operators, the reader, and whole queries.
 test-invariants-quick:
-	$(INVARIANTS) -short ./internal/sqltest ./internal/parquet ./server/... \
+	$(INVARIANTS) -short -skip 'WhatFits|FootersDoNotFit|Explosive|Quadratic' \
+		./internal/sqltest ./internal/parquet ./server/... \
 		$(addprefix ./internal/exec/,. hashagg join pipeline sorter window write)
 
 # Under the race detector, and with the portable twin of each assembly kernel. For all packages: RACE_PACKAGES=./...
